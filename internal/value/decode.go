@@ -1,0 +1,177 @@
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strconv"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A SyntaxError says where JSON is wrong.
+type SyntaxError struct {
+	Line, Column int
+	Cause        string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid JSON at line %d, column %d: %s", e.Line, e.Column, e.Cause)
+}
+
+// As in jq, the last of two members with one name wins.
+var lenient = jsontext.AllowDuplicateNames(true)
+
+// Parse checks that text is one JSON value within MaxDepth and returns a
+// compact copy. Its error is a *SyntaxError.
+func Parse(text []byte) (*Doc, error) {
+	if at := tooDeep(text); at >= 0 {
+		return nil, syntaxError(text, at, errTooDeep.Error())
+	}
+	compact := jsontext.Value(bytes.Clone(text))
+	if err := compact.Compact(lenient, jsontext.AllowInvalidUTF8(false)); err != nil {
+		return nil, locate(text, err)
+	}
+	return Trusted(compact), nil
+}
+
+// tooDeep returns the offset of the first bracket beyond MaxDepth, or -1.
+func tooDeep(text []byte) int {
+	if bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= MaxDepth {
+		return -1
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '[' || c == '{':
+			if depth++; depth > MaxDepth {
+				return i
+			}
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return -1
+}
+
+func locate(text []byte, err error) *SyntaxError {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return syntaxError(text, len(text), "the text ends before the value does")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return syntaxError(text, int(syntax.ByteOffset), syntax.Err.Error())
+	}
+	return syntaxError(text, 0, err.Error())
+}
+
+func syntaxError(text []byte, offset int, cause string) *SyntaxError {
+	before := text[:min(offset, len(text))]
+	return &SyntaxError{
+		Line:   1 + bytes.Count(before, []byte{'\n'}),
+		Column: 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]),
+		Cause:  cause,
+	}
+}
+
+type decoder struct {
+	source bytes.Buffer
+	tokens jsontext.Decoder
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// Decode builds the value of one JSON text. Its error is a *SyntaxError.
+func Decode(text []byte) (any, error) {
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.source = *bytes.NewBuffer(text) // jsontext reads a Buffer in place
+	d.tokens.Reset(&d.source, lenient)
+	v, err := d.next()
+	if err == nil {
+		if _, more := d.tokens.ReadToken(); !errors.Is(more, io.EOF) {
+			err = &jsontext.SyntacticError{ByteOffset: d.tokens.InputOffset(), Err: errors.New("more text follows the value")}
+		}
+	}
+	if err != nil {
+		return nil, locate(text, err)
+	}
+	return v, nil
+}
+
+func (d *decoder) next() (any, error) {
+	token, err := d.tokens.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	if d.tokens.StackDepth() > MaxDepth {
+		return nil, &jsontext.SyntacticError{ByteOffset: d.tokens.InputOffset() - 1, Err: errTooDeep}
+	}
+	switch token.Kind() {
+	case 't', 'f':
+		return token.Bool(), nil
+	case '"':
+		return token.String(), nil
+	case '0':
+		return Number(token.String()), nil
+	case '[':
+		return d.array()
+	case '{':
+		return d.object()
+	default:
+		return nil, nil
+	}
+}
+
+func (d *decoder) array() (any, error) {
+	items := []any{}
+	for d.tokens.PeekKind() != ']' {
+		item, err := d.next()
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	_, err := d.tokens.ReadToken()
+	return items, err
+}
+
+func (d *decoder) object() (any, error) {
+	members := map[string]any{}
+	for d.tokens.PeekKind() != '}' {
+		token, err := d.tokens.ReadToken()
+		if err != nil {
+			return nil, err
+		}
+		name := token.String()
+		if members[name], err = d.next(); err != nil {
+			return nil, err
+		}
+	}
+	_, err := d.tokens.ReadToken()
+	return members, err
+}
+
+// Number returns the value of a JSON number literal.
+func Number(literal string) any {
+	n, err := strconv.Atoi(literal)
+	if err == nil {
+		return n
+	}
+	// Parsing digits takes quadratic time, so absurdly long integers stay text.
+	if errors.Is(err, strconv.ErrRange) && len(literal) <= 1000 {
+		if n, ok := new(big.Int).SetString(literal, 10); ok {
+			return n
+		}
+	}
+	return json.Number(literal)
+}
