@@ -1,0 +1,98 @@
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/action/cache"
+	"github.com/weir/weir/internal/action/outcome"
+	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fault"
+)
+
+const (
+	documentLife = 5 * time.Minute
+	// documentCacheSize counts text. Parsed, it takes several times as much.
+	documentCacheSize = 32 << 20
+	// entrySize is charged for every cached thing, so tiny ones are bounded too.
+	entrySize = 1 << 10
+	// fetchTimeout bounds a fetch that calls share, which could otherwise hang
+	// for as long as new calls kept joining it.
+	fetchTimeout = time.Minute
+)
+
+var errFetchTimeout = errors.New("no answer within a minute")
+
+// A fingerprint stands for a URL and every credential used with it, so that
+// what one caller fetched never reaches a caller with other credentials.
+type fingerprint [sha256.Size]byte
+
+func fingerprintOf(location string, auth effect.Auth) fingerprint {
+	return sha256.Sum256(fmt.Appendf(nil, "%q %#v", location, auth))
+}
+
+// Documents fetches, parses and caches one kind of external resource.
+type Documents[T any] struct {
+	client *Client
+	parse  func(text []byte, location *url.URL) (T, error)
+	cache  *cache.Cache[fingerprint, fetched[T]]
+}
+
+type fetched[T any] struct {
+	document T
+	result   effect.Result
+}
+
+// NewDocuments returns an empty cache. Parse gets UTF-8 text and the URL that
+// it came from after redirects; what it returns is shared between goroutines.
+func NewDocuments[T any](c *Client, parse func(text []byte, location *url.URL) (T, error)) *Documents[T] {
+	return &Documents[T]{c, parse, cache.New[fingerprint, fetched[T]](documentCacheSize)}
+}
+
+// Get returns the document at an endpoint. The result has the secrets that the
+// fetch derived, and its fault if it failed.
+func (d *Documents[T]) Get(ctx context.Context, from effect.Endpoint) (T, effect.Result) {
+	got, err := d.cache.Get(ctx, fingerprintOf(from.URL.String(), from.Auth),
+		func(ctx context.Context, _ fetched[T]) cache.Item[fetched[T]] { return d.fetch(ctx, from) })
+	if err != nil {
+		got.result.Fault = outcome.Broken(ctx, "GET "+Display(from.URL), err)
+	}
+	got.result.Authorization = nil // $authorization describes the task's own call
+	got.result.Secrets = slices.Clone(got.result.Secrets)
+	return got.document, got.result
+}
+
+func (d *Documents[T]) fetch(ctx context.Context, from effect.Endpoint) (item cache.Item[fetched[T]]) {
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errFetchTimeout)
+	defer cancel()
+	x := exchange{client: d.client}
+	res, f := x.get(ctx, from)
+	if f != nil {
+		item.Value.result = x.failed(f)
+		return item
+	}
+	document, err := d.parse(res.text(), res.request.url)
+	if err != nil {
+		item.Value.result = x.failed(fault.Configuration.New("%s: %v", Display(from.URL), err))
+		return item
+	}
+	return cache.Item[fetched[T]]{Value: fetched[T]{document, x.result}, Size: entrySize + len(res.body), Life: documentLife}
+}
+
+func (x *exchange) get(ctx context.Context, from effect.Endpoint) (*response, *fault.Fault) {
+	r, f := x.client.prepare(&effect.HTTP{Method: http.MethodGet, Endpoint: from}, "")
+	if f != nil {
+		return nil, f
+	}
+	res, f := x.follow(ctx, r, true)
+	if f == nil && res.status/100 != 2 {
+		return nil, x.rejected(res)
+	}
+	return res, f
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/weir/weir/internal/action/outcome"
+	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fault"
+)
+
+const (
+	maxRedirects = 10
+	// smallBody is as much as is read of a failure, and the largest
+	// Content-Length that is allocated before the bytes arrive.
+	smallBody = 64 << 10
+)
+
+// An exchange is the requests that one call takes, through challenges and
+// redirects, and what they add to its result.
+type exchange struct {
+	client *Client
+	result effect.Result
+	// credentials are kept out of faults, should the other side echo them.
+	credentials []string
+}
+
+// A response has been read, and its connection released.
+type response struct {
+	request *request
+	status  int
+	header  http.Header
+	body    []byte
+}
+
+// follow sends r and returns the response if its status is a success.
+func (x *exchange) follow(ctx context.Context, r *request, redirects bool) (*response, *fault.Fault) {
+	for range maxRedirects + 1 {
+		res, f := x.authenticate(ctx, r)
+		switch {
+		case f != nil:
+			return nil, f
+		case res.status/100 == 2:
+			return res, nil
+		case res.status/100 != 3 || !redirects:
+			return nil, x.rejected(res)
+		}
+		target := res.location()
+		if target == nil {
+			return res, nil
+		}
+		if r, f = x.client.redirect(res, target); f != nil {
+			return nil, f
+		}
+	}
+	return nil, fault.Communication.New("%s: stopped after %d redirects", r, maxRedirects)
+}
+
+// location is where a redirect leads, or nil if the response is not one.
+func (res *response) location() *url.URL {
+	location := res.header.Get("Location")
+	switch res.status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		if target, err := res.request.url.Parse(location); location != "" && err == nil {
+			target.RawQuery = escapeQuery(target.RawQuery)
+			return target
+		}
+	}
+	return nil
+}
+
+// redirect is the request that follows res. Methods change as in a browser.
+func (c *Client) redirect(res *response, target *url.URL) (*request, *fault.Fault) {
+	from := res.request
+	if !isWeb(target) {
+		return nil, outcome.Rejected(res.status, "%s redirects to %s, which is not an http or https URL", from, Display(target))
+	}
+	next := &request{method: from.method, url: target, header: from.header.Clone(), body: from.body, auth: from.auth}
+	if res.status == http.StatusSeeOther && from.method != http.MethodHead ||
+		res.status < http.StatusSeeOther && from.method == http.MethodPost {
+		next.method, next.body = http.MethodGet, nil
+		next.header.Del("Content-Type")
+	}
+	if !SameServer(from.url, target) {
+		if len(next.body) > 0 {
+			return nil, outcome.Rejected(res.status, "%s redirects to %s, and a body is not passed on to another server; call that URL directly", from, Display(target))
+		}
+		next.header, next.auth = c.header(), nil
+	}
+	return next, nil
+}
+
+// SameServer reports whether credentials meant for one URL may go to another:
+// the origin is the same, or is only upgraded from http to https.
+func SameServer(from, to *url.URL) bool {
+	if !strings.EqualFold(from.Hostname(), to.Hostname()) {
+		return false
+	}
+	if from.Scheme == to.Scheme {
+		return port(from) == port(to)
+	}
+	return to.Scheme == "https" && port(from) == "80" && port(to) == "443"
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
+
+// send makes one request and reads its response.
+func (x *exchange) send(ctx context.Context, r *request) (*response, *fault.Fault) {
+	in, err := x.client.transport.roundTrip(ctx, r)
+	if err != nil {
+		return nil, outcome.Broken(ctx, r.String(), err)
+	}
+	defer in.Body.Close()
+	res := &response{request: r, status: in.StatusCode, header: in.Header}
+	switch size := in.ContentLength; {
+	case r.method == http.MethodHead, res.status == http.StatusNotModified, res.status < http.StatusOK:
+	case res.status >= http.StatusBadRequest:
+		// The status is the news. A body that broke off could end in half a secret.
+		if body, err := io.ReadAll(io.LimitReader(in.Body, smallBody)); err == nil {
+			res.body = body
+		}
+	case size > outcome.MaxSize:
+		return nil, outcome.OutputSize.Exceeded(r.String()+": the response body", size)
+	case size > 0 && size <= smallBody:
+		res.body = make([]byte, size)
+		_, err = io.ReadFull(in.Body, res.body)
+	default:
+		res.body, err = io.ReadAll(io.LimitReader(in.Body, outcome.MaxSize+1))
+	}
+	if err != nil {
+		return nil, outcome.Broken(ctx, r.String()+": reading the response", err)
+	}
+	if len(res.body) > outcome.MaxSize {
+		return nil, outcome.OutputSize.Reached(r.String()+": the response body", len(res.body))
+	}
+	return res, nil
+}

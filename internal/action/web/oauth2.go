@@ -1,0 +1,151 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/weir/weir/internal/action/cache"
+	"github.com/weir/weir/internal/action/outcome"
+	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fault"
+)
+
+const (
+	tokenCacheSize = 8 << 20
+	// defaultTokenLife is for a token that does not say when it expires.
+	defaultTokenLife = 5 * time.Minute
+	maxTokenLife     = 24 * time.Hour
+)
+
+// A token is what an authority answered. If it refused, failure has the fault.
+type token struct {
+	access, refresh string
+	failure         effect.Result
+}
+
+// sendOAuth2 sends r with a cached token, and with a new one if that is refused.
+func (x *exchange) sendOAuth2(ctx context.Context, r *request, auth *effect.OAuth2) (*response, *fault.Fault) {
+	client, key := x.client, fingerprintOf("", auth)
+	for renewed := false; ; renewed = true {
+		t, err := client.tokens.Get(ctx, key, func(ctx context.Context, expired token) cache.Item[token] {
+			return client.fetchToken(ctx, auth, expired)
+		})
+		if err != nil {
+			return nil, outcome.Broken(ctx, r.String()+": getting an access token", err)
+		}
+		if t.failure.Fault != nil {
+			x.result.RetryAfter = t.failure.RetryAfter
+			x.result.Secrets = append(x.result.Secrets, t.failure.Secrets...)
+			return nil, t.failure.Fault
+		}
+		res, f := x.sendSecret(ctx, r, "Bearer", t.access)
+		if f != nil || res.status != http.StatusUnauthorized || renewed {
+			return res, f
+		}
+		client.tokens.Expire(key, func(cached token) bool { return cached.access == t.access })
+	}
+}
+
+func (c *Client) fetchToken(ctx context.Context, auth *effect.OAuth2, expired token) cache.Item[token] {
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errFetchTimeout)
+	defer cancel()
+	// An authority that rotates refresh tokens accepts only the newest.
+	refresh := cmp.Or(expired.refresh, auth.Subject.Token)
+	x := exchange{client: c}
+	answer, f := x.requestToken(ctx, auth, refresh)
+	if f != nil {
+		failure := x.failed(f)
+		failure.Fault.Detail = "getting an access token: " + failure.Fault.Detail
+		return cache.Item[token]{Value: token{failure: failure}}
+	}
+	t := token{access: answer.AccessToken}
+	if auth.Grant == refreshGrant {
+		t.refresh = cmp.Or(answer.RefreshToken, refresh)
+	}
+	return cache.Item[token]{Value: t, Size: entrySize + len(t.access) + len(t.refresh), Life: answer.life(time.Now())}
+}
+
+type tokenAnswer struct {
+	AccessToken  string      `json:"access_token"`
+	RefreshToken string      `json:"refresh_token"`
+	IDToken      string      `json:"id_token"`
+	ExpiresIn    json.Number `json:"expires_in"` // some authorities quote it
+	Error        string      `json:"error"`
+}
+
+func (x *exchange) requestToken(ctx context.Context, auth *effect.OAuth2, refresh string) (*tokenAnswer, *fault.Fault) {
+	form, f := grantForm(auth, refresh)
+	if f != nil {
+		return nil, f
+	}
+	from, f := x.provider(ctx, auth)
+	if f != nil {
+		return nil, f
+	}
+	r, f := x.tokenRequest(auth, from.tokenURL, form)
+	if f != nil {
+		return nil, f
+	}
+	// The body holds credentials, so it follows no redirect.
+	res, f := x.authenticate(ctx, r)
+	if f != nil {
+		return nil, f
+	}
+	if target := res.location(); target != nil {
+		return nil, fault.Configuration.New("%s redirects to %s; point the authority at the final URL", r, Display(target))
+	}
+	switch res.status {
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden:
+		return nil, fault.Authentication.New("%s", x.rejected(res).Detail)
+	}
+	if res.status/100 != 2 {
+		return nil, x.rejected(res)
+	}
+	// A success is never quoted: it may hold tokens under any name.
+	answer := new(tokenAnswer)
+	if err := json.Unmarshal(res.text(), answer); err != nil || answer.AccessToken == "" {
+		return nil, fault.Authentication.New("%s answered %d: %s", r, res.status, cmp.Or(answer.Error, "expected a JSON object with an access_token"))
+	}
+	return answer, answer.checkIssuer(auth.Issuers, from.issuer)
+}
+
+// claims reads a JWT without verifying it, as it came straight from the
+// authority. An opaque token has none.
+func claims(token string) (c jwt.RegisteredClaims) {
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &c); err != nil {
+		return jwt.RegisteredClaims{}
+	}
+	return c
+}
+
+// life ends a little early, so that a token does not expire on its way.
+func (a *tokenAnswer) life(now time.Time) time.Duration {
+	life := defaultTokenLife
+	if seconds, err := a.ExpiresIn.Float64(); err == nil && seconds > 0 {
+		life = time.Duration(min(seconds, maxTokenLife.Seconds()) * float64(time.Second))
+	} else if expires := claims(a.AccessToken).ExpiresAt; expires != nil {
+		life = min(expires.Sub(now), maxTokenLife)
+	}
+	return life - min(life/10, 30*time.Second)
+}
+
+func (a *tokenAnswer) checkIssuer(allowed []string, discovered string) *fault.Fault {
+	if len(allowed) == 0 {
+		return nil
+	}
+	issuer := cmp.Or(claims(a.AccessToken).Issuer, claims(a.IDToken).Issuer, discovered)
+	if issuer == "" {
+		return fault.Authentication.New("issuers is set, but the token does not name its issuer; remove issuers if this authority's tokens are opaque")
+	}
+	if !slices.ContainsFunc(allowed, func(s string) bool { return strings.TrimSuffix(s, "/") == strings.TrimSuffix(issuer, "/") }) {
+		return fault.Authentication.New("the token's issuer is %q, which is not among the issuers %q", issuer, allowed)
+	}
+	return nil
+}
