@@ -1,0 +1,58 @@
+// Package syntax reads YAML 1.2 or JSON into a tree that knows its positions.
+package syntax
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxSize limits a file's bytes, and also what its aliases may add.
+	MaxSize = 4 << 20
+	// MaxDepth limits the nesting of objects and arrays.
+	MaxDepth = 256
+)
+
+// An Error says where a file cannot be read, and why.
+type Error struct {
+	Line, Column int
+	Message      string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }
+
+// Parse reads one document in UTF-8, or in UTF-16 with a byte order mark. An
+// empty one gives a nil node. The error is an *Error.
+func Parse(data []byte) (*Node, error) {
+	if len(data) > MaxSize {
+		return nil, &Error{1, 1, fmt.Sprintf("the file is over the limit of %d MiB; split it, or move large data out of it", MaxSize>>20)}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, &Error{1, 1, err.Error() + "; save the file as UTF-8"}
+	}
+	text := string(data)
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return nil, notText(text)
+	}
+	if isJSON(data) {
+		return parseJSON(text)
+	}
+	return parseYAML(text)
+}
+
+func notText(text string) error {
+	at := startOf(text)
+	for {
+		if r, size := utf8.DecodeRuneInString(at.rest); r == 0 || r == utf8.RuneError && size == 1 {
+			return at.node().errorf("the byte 0x%02X is not UTF-8 text; save the file as UTF-8", at.rest[0])
+		}
+		at.step()
+	}
+}
+
+var errTooDeep = fmt.Errorf("this is nested more than %d levels deep; flatten it", MaxDepth)
