@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/action/egress"
 	"github.com/weir/weir/internal/action/email"
+	"github.com/weir/weir/internal/action/openapi"
 	"github.com/weir/weir/internal/action/web"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
@@ -34,12 +35,20 @@ type Config struct {
 
 // Actions holds what calls share: connections, tokens and fetched documents.
 type Actions struct {
-	web *web.Client
+	web     *web.Client
+	openAPI *openapi.Client
+	mailer  *email.Mailer
 }
 
 // New opens nothing: connections are made when calls need them.
 func New(config Config) *Actions {
-	return &Actions{web: web.New(egress.Guard(config.Dial), cmp.Or(config.UserAgent, "weir"))}
+	dial := egress.Guard(config.Dial)
+	client := web.New(dial, cmp.Or(config.UserAgent, "weir"))
+	return &Actions{
+		web:     client,
+		openAPI: openapi.New(client),
+		mailer:  email.New(config.SMTP, dial),
+	}
 }
 
 // Do blocks until the call ends or ctx does. It is safe for concurrent use.
@@ -49,8 +58,13 @@ func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
 		ctx, cancel = context.WithTimeoutCause(ctx, defaultTimeout, errDefaultTimeout)
 		defer cancel()
 	}
-	if r, ok := call.Request.(*effect.HTTP); ok {
+	switch r := call.Request.(type) {
+	case *effect.HTTP:
 		return a.web.Call(ctx, r, call.Key)
+	case *effect.OpenAPI:
+		return a.openAPI.Call(ctx, r, call.Key)
+	case *effect.Email:
+		return a.mailer.Send(ctx, r, call.Key)
 	}
 	return effect.Result{Fault: fault.Runtime.New("%T is not an action", call.Request)}
 }

@@ -56,6 +56,9 @@ func New[K comparable, V any](capacity int) *Cache[K, V] {
 // when ctx ends.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, load Load[V]) (V, error) {
 	var expired, none V
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
 	c.mu.Lock()
 	if element := c.entries[key]; element != nil {
 		e := element.Value.(*entry[K, V])

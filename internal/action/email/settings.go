@@ -1,5 +1,17 @@
-// Package email sends a workflow's mail through the operator's SMTP server.
 package email
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/mail"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/fault"
+)
 
 // SMTP is the mail server, as the smtp.* settings describe it.
 type SMTP struct {
@@ -13,4 +25,58 @@ type SMTP struct {
 	TLS string
 	// CAFile is a PEM file of the authorities to trust instead of the system's.
 	CAFile string
+}
+
+const (
+	startTLS    = "starttls"
+	implicitTLS = "tls"
+	noTLS       = "none"
+)
+
+// A server is settings that have been checked, with their defaults filled in.
+type server struct {
+	SMTP
+	sender *mail.Address
+	trust  *tls.Config
+}
+
+func (s *server) address() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
+
+// check runs for each message, so that a renewed CAFile needs no restart.
+func (s SMTP) check() (*server, *fault.Fault) {
+	switch {
+	case s.Host == "" && s.From == "":
+		return nil, fault.Configuration.New("email is not set up; set smtp.host to the mail server and smtp.from to the sender's address")
+	case s.Host == "":
+		return nil, fault.Configuration.New("email has no server; set smtp.host")
+	case s.From == "":
+		return nil, fault.Configuration.New("email has no sender; set smtp.from")
+	case strings.Contains(s.Host, ":") && net.ParseIP(s.Host) == nil:
+		return nil, fault.Configuration.New("smtp.host takes only a name or an IP address; the port goes in smtp.port")
+	case s.Port < 0 || s.Port > 65535:
+		return nil, fault.Configuration.New("smtp.port is %d; use 1 to 65535", s.Port)
+	case s.Password != "" && s.Username == "":
+		return nil, fault.Configuration.New("smtp.password is set without smtp.username")
+	}
+	sender, err := mail.ParseAddress(s.From)
+	if err != nil {
+		return nil, fault.Configuration.New("smtp.from is %q; use an address such as weir@example.com or Weir <weir@example.com>", s.From)
+	}
+	s.TLS = cmp.Or(strings.ToLower(s.TLS), startTLS)
+	port, known := map[string]int{startTLS: 587, implicitTLS: 465, noTLS: 25}[s.TLS]
+	if !known {
+		return nil, fault.Configuration.New("smtp.tls is %q; use starttls, tls or none", s.TLS)
+	}
+	s.Port = cmp.Or(s.Port, port)
+	trust := &tls.Config{ServerName: s.Host}
+	if s.CAFile != "" {
+		certificates, err := os.ReadFile(s.CAFile)
+		if err != nil {
+			return nil, fault.Configuration.New("smtp.caFile: %v", err)
+		}
+		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(certificates) {
+			return nil, fault.Configuration.New("smtp.caFile: %s has no PEM certificate", s.CAFile)
+		}
+	}
+	return &server{s, sender, trust}, nil
 }

@@ -4,6 +4,7 @@ package outcome
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -56,6 +57,9 @@ func Broken(ctx context.Context, target string, err error) *fault.Fault {
 	}
 	if refusal, ok := errors.AsType[*egress.Refusal](err); ok {
 		return fault.Authorization.New("%s: %v", target, refusal)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fault.Communication.New("%s: the server closed the connection before it had answered in full", target)
 	}
 	return fault.Communication.New("%s: %v", target, err)
 }

@@ -61,7 +61,6 @@ func (x *exchange) sendAuthorized(ctx context.Context, r *request, scheme, param
 
 func (x *exchange) sendDigest(ctx context.Context, r *request, auth *effect.Digest) (*response, *fault.Fault) {
 	x.credentials = append(x.credentials, auth.Password)
-	delete(r.header, "Authorization") // the answer for the URL before a redirect
 	res, f := x.send(ctx, r)
 	if f != nil || res.status != http.StatusUnauthorized {
 		return res, f

@@ -17,7 +17,7 @@ import (
 
 // The media types that an object can be sent as.
 const (
-	jsonType      = "application/json"
+	JSONType      = "application/json"
 	FormType      = "application/x-www-form-urlencoded"
 	MultipartType = "multipart/form-data"
 )

@@ -19,7 +19,7 @@ const idempotencyKey = "Idempotency-Key"
 // Requests share these header values; nothing appends to them.
 var (
 	acceptJSON  = []string{"application/json, */*;q=0.8"}
-	contentJSON = []string{jsonType}
+	contentJSON = []string{JSONType}
 )
 
 // A Client is safe for concurrent use.
@@ -84,7 +84,7 @@ func (c *Client) header() http.Header {
 
 func (c *Client) prepare(call *effect.HTTP, key string) (*request, *fault.Fault) {
 	r := &request{method: call.Method, url: call.URL, header: c.header(), auth: call.Auth}
-	if !isWeb(r.url) {
+	if !IsURL(r.url) {
 		return nil, fault.Configuration.New("%s: only absolute http and https URLs can be called", r)
 	}
 	if key != "" {
@@ -124,7 +124,8 @@ func (r *request) addHeader(name, text string) *fault.Fault {
 	return nil
 }
 
-func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
+// IsURL reports whether u is an absolute http or https URL.
+func IsURL(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
 
 // escapeQuery escapes what would break a request line.
 func escapeQuery(query string) string {

@@ -76,7 +76,7 @@ func (res *response) location() *url.URL {
 // redirect is the request that follows res. Methods change as in a browser.
 func (c *Client) redirect(res *response, target *url.URL) (*request, *fault.Fault) {
 	from := res.request
-	if !isWeb(target) {
+	if !IsURL(target) {
 		return nil, outcome.Rejected(res.status, "%s redirects to %s, which is not an http or https URL", from, Display(target))
 	}
 	next := &request{method: from.method, url: target, header: from.header.Clone(), body: from.body, auth: from.auth}

@@ -77,8 +77,8 @@ func grantForm(auth *effect.OAuth2, refresh string) (tokenForm, *fault.Fault) {
 // tokenRequest completes a grant with the client's proof of who it is.
 func (x *exchange) tokenRequest(auth *effect.OAuth2, to *url.URL, form tokenForm) (*request, *fault.Fault) {
 	encoding := cmp.Or(auth.Encoding, FormType)
-	if encoding != FormType && encoding != jsonType {
-		return nil, fault.Configuration.New("the request.encoding %q is not known; use %s or %s", encoding, FormType, jsonType)
+	if encoding != FormType && encoding != JSONType {
+		return nil, fault.Configuration.New("the request.encoding %q is not known; use %s or %s", encoding, FormType, JSONType)
 	}
 	call := &effect.HTTP{
 		Method:   http.MethodPost,

@@ -23,7 +23,7 @@ type provider struct {
 
 func (x *exchange) provider(ctx context.Context, auth *effect.OAuth2) (provider, *fault.Fault) {
 	authority, err := url.Parse(auth.Authority)
-	if err != nil || !isWeb(authority) {
+	if err != nil || !IsURL(authority) {
 		return provider{}, fault.Configuration.New("the authority is not an absolute http or https URL")
 	}
 	authority.Path = cmp.Or(authority.Path, "/") // JoinPath would leave the path relative

@@ -35,6 +35,9 @@ func newTransport(dial egress.Dial) transport {
 		IdleConnTimeout:        30 * time.Second,
 		TLSHandshakeTimeout:    30 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
+		// Every slow call holds both buffers. Large bodies pass them by.
+		ReadBufferSize:  2 << 10,
+		WriteBufferSize: 2 << 10,
 		// Without pings, a dead HTTP/2 connection would take every later call.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}

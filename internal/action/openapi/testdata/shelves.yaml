@@ -1,0 +1,4 @@
+get:
+  operationId: listShelves
+  parameters: [{$ref: '#/x-limit'}]
+x-limit: {name: limit, in: query}
