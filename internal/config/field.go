@@ -53,7 +53,7 @@ func (s span) holds(n int) bool { return s.least <= n && n <= s.most }
 func (s span) String() string   { return fmt.Sprintf("a whole number from %d to %d", s.least, s.most) }
 
 func (s span) parse(text string) (int, bool) {
-	n, err := strconv.Atoi(text)
+	n, err := strconv.Atoi(strings.TrimSuffix(text, ".0")) // but not 1.000, which may be a thousand
 	return n, err == nil && s.holds(n)
 }
 

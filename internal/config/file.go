@@ -30,7 +30,8 @@ func readFile(path string) (file, error) {
 		return f, fmt.Errorf("%s: %w", path, err)
 	}
 	ext := strings.ToLower(filepath.Ext(path))
-	if ext != ".properties" && ext != ".env" {
+	profile := ext == ".yaml" || ext == ".yml" || ext == ".json"
+	if profile || ext != ".properties" && ext != ".env" && !hasProperties(data) {
 		root, err := syntax.Parse(data)
 		switch {
 		case err == nil && root == nil:
@@ -38,7 +39,6 @@ func readFile(path string) (file, error) {
 		case err == nil && root.Kind == syntax.Object:
 			f.profile = root.Members
 			return f, nil
-		case ext != ".yaml" && ext != ".yml" && ext != ".json" && hasProperties(data):
 		case err != nil:
 			return f, fmt.Errorf("%s:%w", path, withoutValues(err))
 		default:
@@ -65,19 +65,18 @@ func readAtMost(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// withoutValues keeps only the advice of an error that quotes the file, as one
-// about a password that starts with * or ! does.
+var quotation = lazily("'.*'|\".*\"|`.*`|[!*]\\S+")
+
+// withoutValues blanks what an error quotes from the file, as one about a
+// password that starts with * or ! does.
 func withoutValues(err error) error {
 	wrong, ok := errors.AsType[*syntax.Error](err)
 	if !ok || strings.HasPrefix(wrong.Message, "the key ") {
 		return err
 	}
-	for _, quoting := range []string{"tag", "anchor", "alias ", "escape", "character", "number"} {
-		if at := strings.LastIndex(wrong.Message, "; "); strings.Contains(wrong.Message[:max(at, 0)], quoting) {
-			return &syntax.Error{Line: wrong.Line, Column: wrong.Column, Message: "this cannot be read" + wrong.Message[at:]}
-		}
-	}
-	return err
+	advice := max(strings.LastIndex(wrong.Message, "; "), 0)
+	cause := quotation().ReplaceAllString(wrong.Message[:advice], "...")
+	return &syntax.Error{Line: wrong.Line, Column: wrong.Column, Message: cause + wrong.Message[advice:]}
 }
 
 func (f file) place(line int) string { return fmt.Sprintf("%s:%d", f.path, line) }

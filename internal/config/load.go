@@ -111,11 +111,19 @@ func (l *loader) unknown(a assignment) {
 	if a.text == "" && a.unclear == "" && isSection(l.table, a.key) {
 		return // "smtp:" with everything below it commented out
 	}
-	advice := "docs/settings.md lists them all"
-	if row, ok := nearest(l.table, a.key); ok {
+	// A slip can turn a secret into a key: "password:abc" in YAML, or base64
+	// with its = on a line of its own.
+	key := a.key[:strings.IndexAny(a.key+":", ":=")]
+	name, advice := fmt.Sprintf("%.80q", key), "docs/settings.md lists them all"
+	switch row, near := nearest(l.table, key); {
+	case key != a.key:
+		name, advice = fmt.Sprintf("%.80q", key+"..."), `write "key: value", with a space after the colon`
+	case near:
 		advice = "did you mean " + row.key + "?"
+	case strings.Trim(a.text, "=") == "" && len(key) >= 16 && !strings.ContainsAny(key, "._"):
+		name, advice = "this line", "keep a value on the line of its key"
 	}
-	l.faults = append(l.faults, fmt.Errorf("%s: %.80q is not a setting; %s", a.place, a.key, advice))
+	l.faults = append(l.faults, fmt.Errorf("%s: %s is not a setting; %s", a.place, name, advice))
 }
 
 // assign sets the field. Its error continues a sentence that starts with the key.

@@ -27,6 +27,8 @@ type property struct {
 
 const unclearComment = "has a # that could be part of it or start a comment; put the value in quotes"
 
+var errOpenQuote = errors.New("a quote is not closed on its line; close it, or put the other kind of quotes around a value that starts with one")
+
 func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -36,11 +38,13 @@ var (
 	// A line is split only to look at how its value is typed; the library reads it.
 	keyAndValue = lazily(`^(?:export\s+)?((?:\\.|[^\s=:\\])+)(?:\s*[=:]\s*|\s+)(.*)$`)
 	// What Java writes. \n and \t are missing: they are far more often C:\new or C:\temp.
-	javaEscaped   = lazily(`^(?:[^\\]|\\[\\:=#! ]|\\u[0-9a-fA-F]{4})*$`)
+	javaEscaped   = lazily(`^(?:[^\\]|\\[\\:=#!" ]|\\u[0-9a-fA-F]{4})*$`)
 	surrogatePair = lazily(`\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}`)
 	quotedValue   = lazily(`^("(?:[^"\\]|\\.)*\\?"|'[^']*')(?:\s+#.*)?$`)
 	commentStart  = lazily(`\s#`)
-	propertyLine  = lazily(`(?m)^\s*(?:export\s+)?[\w.-]+\s*=`)
+	// Indented, "abc=" is taken for the end of some base64.
+	newProperty  = lazily(`^[\w.-]+\s*[=:]|^\s*(?:export\s+)?[\w.-]+\s*[=:]\s*[^=\s]`)
+	propertyLine = lazily(`(?m)^(?:export\s+)?[\w.-]+\s*=`)
 )
 
 // hasProperties tells the format of a file whose name does not.
@@ -71,10 +75,13 @@ func parseProperties(path string, data []byte) ([]property, error) {
 			line = strings.TrimSpace(lines[i])
 		}
 		p, err := parseProperty(joined.String() + line)
-		if p.line = number; err != nil {
-			faults = append(faults, fmt.Errorf("%s:%d: %w", path, number, err))
-		} else {
+		if p.line = number; err == nil {
 			found = append(found, p)
+			continue
+		}
+		faults = append(faults, fmt.Errorf("%s:%d: %w", path, number, err))
+		if errors.Is(err, errOpenQuote) {
+			break // the lines below may be the rest of a secret
 		}
 	}
 	return found, errors.Join(faults...)
@@ -84,8 +91,7 @@ func parseProperties(path string, data []byte) ([]property, error) {
 func continues(line, next string) bool {
 	rest, ok := strings.CutSuffix(line, `\`)
 	trimmed := strings.TrimSpace(next)
-	return ok && javaEscaped().MatchString(rest) && trimmed != "" && trimmed[0] != '#' &&
-		!(propertyLine().MatchString(next) && strings.TrimRight(trimmed, "=") != strings.SplitN(trimmed, "=", 2)[0])
+	return ok && javaEscaped().MatchString(rest) && trimmed != "" && trimmed[0] != '#' && !newProperty().MatchString(next)
 }
 
 func parseProperty(line string) (property, error) {
@@ -100,6 +106,8 @@ func parseProperty(line string) (property, error) {
 	key, written := parts[1], parts[2]
 	if quoted := quotedValue().FindStringSubmatch(written); quoted != nil {
 		written, p.quote = unquote(quoted[1])
+	} else if strings.IndexAny(written, `"'`) == 0 && !strings.Contains(written[1:], written[:1]) {
+		return p, errOpenQuote
 	}
 	if p.quote == '\'' || !javaEscaped().MatchString(written) {
 		p.typed, written = written, strings.ReplaceAll(written, `\`, `\\`)

@@ -22,7 +22,11 @@ func ReadSecrets(path string) (map[string]*value.Doc, error) {
 		if m.Value.Value() == nil {
 			faults = append(faults, fmt.Errorf("%s: the secret %.80q has no value; give it one, in quotes if it starts with # or &", f.place(m.Key.Line), m.Key.Text))
 		}
-		secrets[m.Key.Text] = value.Of(m.Value.Value())
+		secret := m.Value.Value()
+		if spelt, scalar := value.Text(secret); scalar && spelt != m.Value.Text {
+			secret = m.Value.Text // +4712345678 or 0xBEEF would be sent as something else
+		}
+		secrets[m.Key.Text] = value.Of(secret)
 	}
 	for _, p := range f.properties {
 		text, err := p.secret()

@@ -30,6 +30,9 @@ func openTable(s *source, named bool) (format, error) {
 	if err != nil {
 		return nil, err
 	}
+	if bytes.HasPrefix(first.text, []byte("```")) {
+		return nil, s.errorf(first.at, "this is not a header; %s", removeFence)
+	}
 	header := first
 	if first.filled == 1 {
 		if header, err = s.belowTitle(first, separators); err != nil {
@@ -154,8 +157,8 @@ func (s *source) belowTitle(first heading, separators string) (heading, error) {
 		}
 		above = h
 	}
-	if setOff && !oneWord {
-		return first, s.errorf(first.at, "this could be a title or the name of the only column; delete it if it is a title, or else the empty line below it")
+	if setOff && !oneWord || first.text[0] == '#' {
+		return first, s.errorf(first.at, "this could be a title or the name of the only column; delete it if it is a title, or else make it one plain word")
 	}
 	return first, nil
 }

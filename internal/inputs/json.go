@@ -3,6 +3,8 @@ package inputs
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -79,20 +81,24 @@ func (s *jsonArray) next() (*value.Doc, error) {
 	s.started = true
 	switch {
 	case !ok:
-		if err := s.broken(); err != nil {
-			return nil, err
-		}
-		return nil, s.errorf(0, "the array is never closed; add the ], or see whether the file was cut short")
+		return nil, s.unclosed()
 	case c == ',' || c == ']':
 		return nil, s.errorf(0, "a comma has no input on one side; remove it")
 	case c == '{' || c == '[' || c == '"':
 		s.skipNested(mayWait)
 	default:
 		if _, ok := s.skipUntil(func(c byte) bool { return c == ',' || c == ']' || isSpace(c) }); !ok {
-			return s.next() // the number may be cut short too, so report the array's end instead
+			return nil, s.unclosed() // the number may be cut short too
 		}
 	}
 	return s.parse()
+}
+
+func (s *jsonArray) unclosed() error {
+	if err := s.broken(); err != nil {
+		return err
+	}
+	return s.errorf(0, "the array is never closed; add the ], or see whether the file was cut short")
 }
 
 // How far skipNested may go.
@@ -144,16 +150,16 @@ func (s *source) skipNested(mayRead bool) bool {
 
 // parse checks the record as one JSON value.
 func (s *source) parse() (*value.Doc, error) {
-	if errors.Is(s.err, errTooLarge) || s.offset() > MaxRecordSize {
+	if err := s.broken(); err != nil {
+		return nil, err
+	}
+	if s.offset() > MaxRecordSize {
 		return nil, s.errorf(0, "%w", errTooLarge)
 	}
 	doc, err := value.Parse(bytes.TrimRight(s.taken(), " \t\r\n"))
 	syntax, wrong := errors.AsType[*value.SyntaxError](err)
 	if !wrong {
 		return doc, err
-	}
-	if err := s.broken(); err != nil {
-		return nil, err
 	}
 	if err := s.checkText(); err != nil {
 		return nil, err
@@ -162,5 +168,18 @@ func (s *source) parse() (*value.Doc, error) {
 	for range syntax.Line - 1 {
 		at += bytes.IndexByte(s.taken()[at:], '\n') + 1
 	}
-	return nil, s.errorf(at, "invalid JSON: %s; correct the input that begins on line %d", syntax.Cause, s.line)
+	fix := fmt.Sprintf("correct the input that begins on line %d", s.line)
+	switch {
+	case strings.Contains(syntax.Cause, "'/'"), strings.Contains(syntax.Cause, "'#'"):
+		fix = "JSON has no comments"
+	case strings.Contains(syntax.Cause, "'`'"):
+		fix = removeFence
+	case strings.Contains(syntax.Cause, `'\''`), strings.Contains(syntax.Cause, "'“'"):
+		fix = `JSON takes only straight double quotes (")`
+	case strings.Contains(syntax.Cause, "'}' at start of string"), strings.Contains(syntax.Cause, "']' at start of value"):
+		fix = "remove the comma before it"
+	}
+	return nil, s.errorf(at, "invalid JSON: %s; %s", syntax.Cause, fix)
 }
+
+const removeFence = "remove the ``` lines that came with a copy from Markdown"

@@ -34,7 +34,7 @@ func (s *source) readRow(r *row, separator byte) error {
 	for {
 		before := len(r.text)
 		c, ok := s.skipUntil(endsPadding)
-		if c == '"' {
+		if ok && c == '"' {
 			opening := s.offset()
 			if err := s.readQuoted(r); err != nil {
 				return err

@@ -23,6 +23,7 @@ type source struct {
 	r    io.Reader
 	name string
 	err  error // why there is no more text
+	full bool  // the record has outgrown the window
 
 	buf     []byte
 	start   int  // of the record in buf
@@ -48,8 +49,9 @@ func (s *source) fill() bool {
 		s.buf = s.buf[:copy(s.buf, s.buf[s.start:])]
 		s.pos, s.start = s.pos-s.start, 0
 	}
-	if len(s.buf) > MaxRecordSize+readSize {
-		s.err = errTooLarge
+	// A look ahead may run too far and turn back, so being full is not final.
+	if s.full = len(s.buf) > MaxRecordSize+readSize; s.full {
+		return false
 	}
 	for s.err == nil && s.pos == len(s.buf) {
 		s.buf = slices.Grow(s.buf, readSize)
@@ -62,7 +64,10 @@ func (s *source) fill() bool {
 
 // stopped says why peek returned false: io.EOF, or a failure with its place.
 func (s *source) stopped() error {
-	if errors.Is(s.err, io.EOF) {
+	switch {
+	case s.full:
+		return s.errorf(0, "%w", errTooLarge)
+	case errors.Is(s.err, io.EOF):
 		return io.EOF
 	}
 	return s.errorf(0, "%w", s.err)
@@ -70,7 +75,7 @@ func (s *source) stopped() error {
 
 // broken is stopped for callers to whom the end of the text is no failure.
 func (s *source) broken() error {
-	if s.pos < len(s.buf) || s.err == nil || errors.Is(s.err, io.EOF) {
+	if s.pos < len(s.buf) || !s.full && (s.err == nil || errors.Is(s.err, io.EOF)) {
 		return nil
 	}
 	return s.stopped()

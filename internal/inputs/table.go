@@ -3,6 +3,8 @@ package inputs
 import (
 	"bytes"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -57,6 +59,18 @@ func (t *table) repeatsHeader() bool {
 		bytes.Equal(t.row.text, t.header.text) && slices.Equal(t.row.ends[:width], t.header.ends[:width])
 }
 
+// isTotal finds the row that a spreadsheet adds below a table: a label, then
+// only figures and gaps.
+func (t *table) isTotal() bool {
+	label := t.row.cell(0)
+	sums := t.row.text[len(label):]
+	label = bytes.TrimSuffix(label, []byte(":"))
+	return slices.ContainsFunc(totalLabels, func(total string) bool { return len(label) == len(total) && strings.EqualFold(string(label), total) }) &&
+		t.taken()[0] != '"' && bytes.ContainsFunc(sums, unicode.IsDigit) && !bytes.ContainsFunc(sums, unicode.IsLetter)
+}
+
+var totalLabels = []string{"total", "totals", "subtotal", "grand total"}
+
 func (t *table) encode() (*value.Doc, error) {
 	if err := t.checkText(); err != nil {
 		return nil, err
@@ -69,7 +83,11 @@ func (t *table) encode() (*value.Doc, error) {
 		return nil, t.errorf(0, "the row has only %d of the %d cells in the header on line %d; add a %q for each empty cell, or delete the row if it is a note",
 			len(t.row.ends), columns, t.headerLine, t.separator)
 	}
-	object := append(t.object[:0], '{')
+	if t.isTotal() {
+		return nil, t.errorf(0, "this looks like a row of totals; delete it, or put quotes around its first cell if it is an input")
+	}
+	object := t.object[:0]
+	object = append(object, '{')
 	for i, member := range t.members {
 		if cell := t.row.cell(i); member != nil {
 			object = append(quote(append(object, member...), cell), ',')
