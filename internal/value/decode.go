@@ -92,6 +92,13 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // Decode builds the value of one JSON text. Its error is a *SyntaxError.
 func Decode(text []byte) (any, error) {
+	if at := tooDeep(text); at >= 0 {
+		return nil, syntaxError(text, at, errTooDeep.Error())
+	}
+	return decode(text)
+}
+
+func decode(text []byte) (any, error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.source = *bytes.NewBuffer(text) // jsontext reads a Buffer in place
@@ -112,9 +119,6 @@ func (d *decoder) next() (any, error) {
 	token, err := d.tokens.ReadToken()
 	if err != nil {
 		return nil, err
-	}
-	if d.tokens.StackDepth() > MaxDepth {
-		return nil, &jsontext.SyntacticError{ByteOffset: d.tokens.InputOffset() - 1, Err: errTooDeep}
 	}
 	switch token.Kind() {
 	case 't', 'f':

@@ -6,7 +6,10 @@
 // nothing may change one in place.
 package value
 
-import "reflect"
+import (
+	"math"
+	"reflect"
+)
 
 // Limits on any one value.
 const (
@@ -33,7 +36,7 @@ func Trusted(text []byte) *Doc { return &Doc{text: text} }
 // Value returns the decoded value.
 func (d *Doc) Value() any {
 	if !d.decoded {
-		v, err := Decode(d.text)
+		v, err := decode(d.text)
 		if err != nil {
 			panic("value: trusted JSON does not parse: " + err.Error())
 		}
@@ -56,6 +59,16 @@ func (d *Doc) JSON(limit int) ([]byte, error) {
 		return nil, &SizeError{Limit: limit, Size: len(d.text)}
 	}
 	return d.text, nil
+}
+
+// Encoded is JSON for a value that is known to be within the limits: one that
+// has been through JSON or Parse, or that Weir itself built from such values.
+func (d *Doc) Encoded() []byte {
+	text, err := d.JSON(math.MaxInt)
+	if err != nil {
+		panic("value: " + err.Error())
+	}
+	return text
 }
 
 // Size is the length of the encoding, or 0 if there is none yet.

@@ -1,0 +1,38 @@
+package flow
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Rate is Limit starts in any interval of one Period. A Limit of 0 is off.
+type Rate struct {
+	Limit  int64
+	Period time.Duration
+}
+
+// String spells the rate as users write it, such as 200/1m.
+func (r Rate) String() string { return fmt.Sprintf("%d/%s", r.Limit, Spell(r.Period)) }
+
+// Spell writes a duration in the largest unit that divides it, such as 24h or 90s.
+func Spell(d time.Duration) string {
+	switch {
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d%time.Second == 0:
+		return fmt.Sprintf("%ds", d/time.Second)
+	}
+	return d.String()
+}
+
+// Span is the period plus a guard of 1%, at most 50 ms. Calls do not all take
+// equally long to arrive, and the guard keeps a Limiter's rate true as the
+// receiver counts it.
+func (r Rate) Span() time.Duration { return r.Period + r.guard() }
+
+func (r Rate) guard() time.Duration { return min(r.Period/100, 50*time.Millisecond) }
+
+// Interval is the time between a Limiter's starts while work is waiting.
+func (r Rate) Interval() time.Duration { return r.Span() / time.Duration(max(r.Limit, 1)) }

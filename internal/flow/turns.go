@@ -1,0 +1,66 @@
+package flow
+
+import "github.com/gammazero/deque"
+
+// Turns shares one resource between queues by weighted round robin. Each call
+// takes constant time, a queue alone gets everything, and one that has been
+// idle has saved up nothing. The zero value is empty.
+type Turns[T any] struct {
+	ring deque.Deque[*Queue[T]]
+	size int
+}
+
+// A Queue is one party's items, oldest first. It belongs to one Turns.
+type Queue[T any] struct {
+	// Weight is how many items it gets in each round. Zero counts as one.
+	Weight int
+	items  deque.Deque[T]
+	used   int
+}
+
+// Len counts the queue's items.
+func (q *Queue[T]) Len() int { return q.items.Len() }
+
+// Len counts the items of all queues.
+func (t *Turns[T]) Len() int { return t.size }
+
+// Push adds an item at the back of its queue.
+func (t *Turns[T]) Push(q *Queue[T], item T) {
+	t.join(q)
+	q.items.PushBack(item)
+}
+
+// PushFront puts an item back at the head of its queue.
+func (t *Turns[T]) PushFront(q *Queue[T], item T) {
+	t.join(q)
+	q.items.PushFront(item)
+}
+
+func (t *Turns[T]) join(q *Queue[T]) {
+	if t.size++; q.items.Len() == 0 {
+		t.ring.PushBack(q)
+	}
+}
+
+// Peek returns the item whose turn it is. There must be one.
+func (t *Turns[T]) Peek() T { return t.ring.Front().items.Front() }
+
+// Pop removes the item whose turn it is and counts it against its queue.
+func (t *Turns[T]) Pop() T {
+	t.ring.Front().used++
+	return t.Drop()
+}
+
+// Drop removes the item whose turn it is at no cost to its queue.
+func (t *Turns[T]) Drop() T {
+	q := t.ring.Front()
+	item := q.items.PopFront()
+	t.size--
+	if q.items.Len() == 0 || q.used >= max(q.Weight, 1) {
+		t.ring.PopFront()
+		if q.used = 0; q.items.Len() > 0 {
+			t.ring.PushBack(q)
+		}
+	}
+	return item
+}

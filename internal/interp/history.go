@@ -1,0 +1,106 @@
+package interp
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/value"
+)
+
+// A run's history keeps this many bytes of outputs, and after that only their
+// sizes. It stops at MaxEntries, so that an endless loop cannot fill the disk.
+const (
+	MaxKeptOutputs = 150 << 20
+	MaxEntries     = 2_000_000
+)
+
+// Status is the state of an attempt. The numbers are a stored format.
+type Status uint8
+
+// The states of an attempt.
+const (
+	Completed Status = iota
+	Faulted
+	Cancelled
+	Interrupted // the process stopped during the call, which is made again
+	Running
+	Waiting
+)
+
+func (s Status) String() string {
+	return [...]string{"completed", "faulted", "cancelled", "interrupted", "running", "waiting"}[s]
+}
+
+// An Entry is one attempt at one task. The cbor keys are a stored format.
+type Entry struct {
+	// Visit orders the entries by their start.
+	Visit      uint64       `cbor:"1,keyasint"`
+	Path       string       `cbor:"2,keyasint"`
+	Retried    int          `cbor:"3,keyasint,omitempty"`
+	Status     Status       `cbor:"4,keyasint,omitempty"`
+	Start      instant      `cbor:"5,keyasint"`
+	Length     instant      `cbor:"6,keyasint,omitempty"`
+	Fault      *fault.Fault `cbor:"7,keyasint,omitempty"`
+	Child      int64        `cbor:"8,keyasint,omitempty"`
+	OutputSize int          `cbor:"9,keyasint,omitempty"` // set where the output was not kept
+	// Stored is where the output is, in an entry that has been encoded.
+	Stored Ref        `cbor:"10,keyasint,omitempty"`
+	Output *value.Doc `cbor:"-"`
+}
+
+// StartedAt is when the attempt started.
+func (e *Entry) StartedAt() time.Time { return e.Start.time() }
+
+// EndedAt is when it ended, or zero.
+func (e *Entry) EndedAt() time.Time {
+	if e.Status >= Running {
+		return time.Time{}
+	}
+	return (e.Start + e.Length).time()
+}
+
+func (f *Frame) entry(status Status) Entry {
+	return Entry{Visit: f.Visit, Path: f.task.Path, Retried: f.Retried, Status: status, Start: f.StartedAt, Child: f.Child}
+}
+
+// record closes f's entry. A task that failed before it started gets one too.
+func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
+	if f == r.root || f.Phase == after || r.Aside && len(f.kids) > 0 {
+		return
+	}
+	if f.Visit == 0 {
+		r.Visits++
+		f.Visit, f.StartedAt = r.Visits, r.now
+	}
+	entry := f.entry(status)
+	entry.Length, entry.Fault = cmp.Or(f.EndedAt, r.now)-f.StartedAt, cause
+	f.Visit = 0
+	if entry.Visit > MaxEntries {
+		return
+	}
+	if status == Completed {
+		r.keep(&entry, f.output)
+	}
+	r.history = append(r.history, entry)
+}
+
+func (r *Run) keep(entry *Entry, output *value.Doc) {
+	size := len(output.Encoded())
+	switch {
+	case output == r.lastKept && size > Inline: // passed on, and stored only once
+	case r.KeptBytes+size > MaxKeptOutputs:
+		entry.OutputSize = size
+		return
+	default:
+		r.KeptBytes += size
+	}
+	entry.Output, r.lastKept = output, output
+}
+
+// History returns the attempts that have ended since the last call.
+func (r *Run) History() []Entry {
+	entries := r.history
+	r.history = nil
+	return entries
+}
