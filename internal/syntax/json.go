@@ -16,17 +16,19 @@ const jsonSpace = " \t\r\n"
 // Duplicates are left to setMembers, which can name both places.
 var anyNames = jsontext.AllowDuplicateNames(true)
 
-// isJSON also claims broken JSON that opens with a quoted key, because YAML
-// would read a mistake in it, such as a comment after a number, as a string.
+// isJSON also claims broken JSON that opens with a quoted key or a comment,
+// because YAML would read a mistake in it, such as that comment, as a string.
 func isJSON(data []byte) bool {
 	rest, object := bytes.CutPrefix(bytes.TrimLeft(data, jsonSpace), []byte("{"))
-	return object && bytes.HasPrefix(bytes.TrimLeft(rest, jsonSpace), []byte(`"`)) || jsontext.Value(data).IsValid(anyNames)
+	opens := func(with string) bool { return bytes.HasPrefix(bytes.TrimLeft(rest, jsonSpace), []byte(with)) }
+	return object && opens(`"`) || opens("//") || opens("/*") || jsontext.Value(data).IsValid(anyNames)
 }
 
 type jsonReader struct {
 	text   string
 	tokens *jsontext.Decoder
 	at     cursor
+	nodes  int
 }
 
 func parseJSON(text string) (*Node, error) {
@@ -46,6 +48,7 @@ func (r *jsonReader) skip(characters string) {
 	r.at.leave(len(strings.TrimLeft(r.text[r.tokens.InputOffset():], characters)))
 }
 
+// next returns nil at the end of a collection.
 func (r *jsonReader) next() (*Node, error) {
 	r.skip(jsonSpace + ",:")
 	n := r.at.node()
@@ -53,7 +56,14 @@ func (r *jsonReader) next() (*Node, error) {
 	if err != nil {
 		return nil, r.explain(err)
 	}
-	switch kind := token.Kind(); kind {
+	kind := token.Kind()
+	if kind == ']' || kind == '}' {
+		return nil, nil
+	}
+	if r.nodes++; r.nodes > maxNodes {
+		return nil, n.errorf("%v", errTooMany)
+	}
+	switch kind {
 	case 'n':
 		n.setScalar(Null, "null", nil)
 	case 't', 'f':
@@ -63,10 +73,8 @@ func (r *jsonReader) next() (*Node, error) {
 	case '"':
 		text := token.String()
 		n.setScalar(String, text, text)
-	case '[', '{':
-		return n, r.collection(n, kind)
 	default:
-		return nil, nil // the end of a collection
+		return n, r.collection(n, kind)
 	}
 	return n, nil
 }

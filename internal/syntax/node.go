@@ -51,7 +51,7 @@ func (n *Node) Value() any {
 
 // nodeSize is what a node weighs besides its text, so that aliases to empty
 // values are not free.
-const nodeSize = 4
+const nodeSize = 16
 
 func (n *Node) setScalar(kind Kind, text string, v any) {
 	n.Kind, n.Text, n.value, n.size = kind, text, v, nodeSize+len(text)
@@ -100,6 +100,10 @@ func (n *Node) errorf(format string, args ...any) error {
 // Position returns where the byte of Text at offset was written. Where quoting
 // or folding hides that, it returns the position of the node.
 func (n *Node) Position(offset int) (line, column int) {
+	// Each call walks from the start, and one string may hold many mistakes.
+	if offset > 32<<10 {
+		return n.Line, n.Column
+	}
 	at := cursor{rest: n.written, line: n.Line, column: n.Column}
 	var quote rune
 	switch first := at.peek(); first {

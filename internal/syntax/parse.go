@@ -15,6 +15,8 @@ const (
 	MaxSize = 4 << 20
 	// MaxDepth limits the nesting of objects and arrays.
 	MaxDepth = 256
+	// maxNodes limits keys and values, each of which costs far more than its bytes.
+	maxNodes = 500_000
 )
 
 // An Error says where a file cannot be read, and why.
@@ -55,4 +57,7 @@ func notText(text string) error {
 	}
 }
 
-var errTooDeep = fmt.Errorf("this is nested more than %d levels deep; flatten it", MaxDepth)
+var (
+	errTooDeep = fmt.Errorf("this is nested more than %d levels deep; flatten it", MaxDepth)
+	errTooMany = fmt.Errorf("the file has more than %d keys and values; move large data out of it", maxNodes)
+)

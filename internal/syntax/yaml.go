@@ -10,6 +10,10 @@ import (
 )
 
 func parseYAML(text string) (*Node, error) {
+	// The library builds its whole tree before the nodes can be counted.
+	if strings.Count(text, ",")+strings.Count(text, "- ")+strings.Count(text, "-\n") > maxNodes {
+		return nil, &Error{1, 1, errTooMany.Error()}
+	}
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
 		if depth > MaxDepth {
 			return errTooDeep
@@ -64,6 +68,10 @@ func explainYAML(text string, err error) error {
 		advice = "define the anchor above, or quote a value that starts with *"
 	case strings.Contains(message, "control characters"):
 		advice = "remove the invisible character"
+	case strings.HasPrefix(line, "```"):
+		advice = "remove the Markdown fence"
+	case strings.Contains(text[:len(text)-len(at.rest)+len(line)], "\u00a0"):
+		advice = "check the indentation, and replace the no-break spaces on or above this line with plain ones"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		advice = "indent with spaces, not tabs"
 	case strings.Contains(message, "end of stream") && load.ContextMark.Line > 0:
@@ -82,13 +90,16 @@ type yamlReader struct {
 	at      cursor
 	anchors map[*yaml.Node]*Node // only those that are complete
 	aliased int                  // the size that aliases have added
+	nodes   int
 }
 
 func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 	r.at.seek(y.Line, y.Column)
 	n := &Node{Line: y.Line, Column: y.Column, written: r.at.rest}
 	var err error
-	switch {
+	switch r.nodes++; {
+	case r.nodes > maxNodes:
+		err = n.errorf("%v", errTooMany)
 	case y.Kind == yaml.AliasNode:
 		return r.alias(n, y, depth)
 	case y.Style&yaml.TaggedStyle != 0 && !isJSONTag(y.Tag):

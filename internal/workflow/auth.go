@@ -148,9 +148,9 @@ func asAuth(scheme string, v any) (auth effect.Auth, _ error) {
 	p := &properties{object: object}
 	switch scheme {
 	case "basic":
-		auth = &effect.Basic{Username: property(p, "username", asCredential), Password: property(p, "password", asCredential)}
+		auth = &effect.Basic{Username: property(p, "username", asScalar), Password: property(p, "password", asScalar)}
 	case "digest":
-		auth = &effect.Digest{Username: property(p, "username", asCredential), Password: property(p, "password", asCredential)}
+		auth = &effect.Digest{Username: property(p, "username", asScalar), Password: property(p, "password", asScalar)}
 	case "bearer":
 		auth = &effect.Bearer{Token: property(p, "token", asToken)}
 	default:
@@ -186,14 +186,6 @@ func oneOf(options []string) conversion[string] {
 		}
 		return text, err
 	}
-}
-
-// asCredential may be empty, as one half is where an API key is the other.
-func asCredential(v any) (string, error) {
-	if v == "" {
-		return "", nil
-	}
-	return asGivenText(v)
 }
 
 func asToken(v any) (string, error) {

@@ -13,14 +13,6 @@ import (
 	"github.com/weir/weir/internal/syntax"
 )
 
-// The limits on a definition. The first two are the standard plan's.
-const (
-	maxLeaves     = 2000
-	maxScriptSize = 256 << 10
-	maxTasks      = 10 * maxLeaves
-	maxPath       = 4096
-)
-
 // A compiler goes on after a mistake, to find the others. What it builds from
 // then on may have holes, and is thrown away.
 type compiler struct {
@@ -29,7 +21,7 @@ type compiler struct {
 	errors      Errors
 	reported    map[Error]bool
 	mistakes    int // errors, with those that are repeats or over the limit
-	suggestions int
+	comparisons int
 
 	loose bool
 	zone  *time.Location
@@ -50,7 +42,8 @@ type compiler struct {
 	nodes      map[*Task]*node
 	parallel   []*Task
 	firstExtra *node // the first leaf over maxLeaves
-	full       bool  // maxTasks is reached
+	left       allowances
+	schemas    map[*syntax.Node]Schema // aliases share one
 }
 
 // Compile reads a definition in YAML or JSON. It touches no network or file,
@@ -66,6 +59,8 @@ func Compile(source []byte) (*Definition, error) {
 	c := &compiler{
 		def:         &Definition{Tasks: map[string]*Task{}},
 		reported:    map[Error]bool{},
+		left:        fullAllowances,
+		schemas:     map[*syntax.Node]Schema{},
 		zone:        time.UTC,
 		vars:        standardVars,
 		expressions: map[string]*expr.Expr{},
@@ -129,8 +124,9 @@ func (c *compiler) document(n *node) {
 	c.entries(f.get("tags"))
 
 	weir := c.weir(f.get("metadata"), []string{"source", "timezone"}, "priority", "concurrency", "debounce", "expire")
-	d.Source = c.template(weir.get("source"))
-	check(c, weir.get("source"), asText)
+	if d.Source = c.constantOrJQ(weir.get("source")); isConstant(d.Source) {
+		literal(c, weir.get("source"), asText)
+	}
 	if zone := literal(c, weir.get("timezone"), asZone); zone != nil {
 		c.zone = zone
 	}

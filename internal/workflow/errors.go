@@ -32,7 +32,7 @@ func (errs Errors) Error() string {
 const (
 	maxErrors = 1000
 	// Each suggestion compares a name with all the known ones.
-	maxSuggestions = 200
+	maxComparisons = 200_000
 )
 
 // errorf reports a mistake in a value.
@@ -68,7 +68,7 @@ func (errs Errors) sorted() Errors {
 
 // nearest returns the known name that got is a typo of, or "".
 func (c *compiler) nearest(got string, known []string) string {
-	if c.suggestions++; c.suggestions > maxSuggestions || len(got) > 64 {
+	if c.comparisons += len(known); c.comparisons > maxComparisons || len(got) > 64 {
 		return ""
 	}
 	got = strings.ToLower(got)

@@ -46,14 +46,19 @@ func (c *compiler) variable(n *node, otherwise string) string {
 
 // jq compiles an expression, or reports why not and returns nil.
 func (c *compiler) jq(n *node, s span) *expr.Expr {
+	if len(c.errors) > maxErrors {
+		return nil
+	}
 	if s.unclosed {
 		c.spanError(n, s.offset-2, `this ${ is never closed; add the }, and quote the value if it contains " #" or a comma`)
 		return nil
 	}
 	e, err := c.tryJQ(n, s)
+	if invalid, ok := errors.AsType[*expr.CompileError](err); ok {
+		s.offset += max(invalid.Offset, 0)
+	}
 	if err != nil {
-		offset, message := c.explainJQ(s.text, err)
-		c.spanError(n, s.offset+offset, message)
+		c.spanError(n, s.offset, c.explainJQ(s.text, err))
 	}
 	return e
 }
@@ -70,10 +75,13 @@ const maxFreeVars = 8
 
 func (c *compiler) tryJQ(n *node, s span) (*expr.Expr, error) {
 	if strings.TrimSpace(s.text) == "" {
-		return nil, errEmptyExpression
+		return nil, errors.New("the expression is empty; write one, such as .name")
 	}
 	e := c.expressions[s.text]
 	if e == nil || slices.ContainsFunc(e.Vars(), func(name string) bool { return !slices.Contains(c.vars, name) }) {
+		if !c.spend(&c.left.expressions, 1, n) {
+			return nil, nil
+		}
 		var err error
 		if e, err = c.compileJQ(s.text); err != nil {
 			return nil, err
@@ -86,12 +94,22 @@ func (c *compiler) tryJQ(n *node, s span) (*expr.Expr, error) {
 	return e, nil
 }
 
+// secretAlias accepts the spelling of the standard's Java and Rust runtimes.
+const secretAlias = "$secrets as $secret | "
+
 func (c *compiler) compileJQ(source string) (*expr.Expr, error) {
 	var free []string
-	for {
-		e, err := expr.Compile(source, append(slices.Clip(c.vars), free...))
-		name := undefined(err, undefinedVariable)
-		if name == "" || c.free == nil || len(free) == maxFreeVars || name == "secret" {
+	for prefix := ""; ; {
+		e, err := expr.Compile(prefix+source, append(slices.Clip(c.vars), free...))
+		if invalid, ok := errors.AsType[*expr.CompileError](err); ok {
+			invalid.Offset -= len(prefix)
+		}
+		name := unknownVariable(err)
+		if name == "secret" && prefix == "" {
+			prefix = secretAlias
+			continue
+		}
+		if name == "" || c.free == nil || len(free) == maxFreeVars {
 			if err == nil && c.free != nil {
 				*c.free = append(*c.free, free...)
 			}
@@ -101,72 +119,37 @@ func (c *compiler) compileJQ(source string) (*expr.Expr, error) {
 	}
 }
 
-var (
-	errEmptyExpression = errors.New("the expression is empty; write jq, such as .name")
-	undefinedVariable  = regexp.MustCompile(`variable not defined: \$(\w+)`)
-	undefinedFunction  = regexp.MustCompile(`function not defined: (\w+)`)
-)
-
-func undefined(err error, pattern *regexp.Regexp) string {
-	if err != nil {
-		if match := pattern.FindStringSubmatch(err.Error()); match != nil {
-			return match[1]
-		}
+// unknownVariable returns the name, without its $, that err complains of.
+func unknownVariable(err error) string {
+	if err == nil {
+		return ""
+	}
+	if rest, ok := strings.CutPrefix(err.Error(), "unknown variable $"); ok {
+		name, _, _ := strings.Cut(rest, ";")
+		return name
 	}
 	return ""
 }
 
-// explainJQ returns the offset of a mistake in source, and what to say.
-func (c *compiler) explainJQ(source string, err error) (int, string) {
-	if errors.Is(err, errEmptyExpression) {
-		return 0, err.Error()
-	}
-	if name := undefined(err, undefinedVariable); name != "" {
-		known := make([]string, len(c.vars))
-		for i, name := range c.vars {
-			known[i] = "$" + name
+// explainJQ makes sure that a message says what would be right.
+func (c *compiler) explainJQ(source string, err error) string {
+	wrong, advice, advised := strings.Cut(err.Error(), "; ")
+	switch name := unknownVariable(err); {
+	case name != "":
+		if meant := c.nearest(name, c.vars); meant != "" {
+			advice = fmt.Sprintf("did you mean $%s?", meant)
 		}
-		return wordIndex(source, "$"+name),
-			fmt.Sprintf("unknown variable $%.80s; %s", name, c.advise("$"+name, known, "here you can use "+either(known)))
-	}
-	if name := undefined(err, undefinedFunction); name != "" {
-		return wordIndex(source, name),
-			fmt.Sprintf(`invalid jq: %.200v; check its name and arguments, or write .%.80s for a property or "%.80[2]s" for text`, err, name)
-	}
-	_, parseErr := gojq.Parse(source)
-	invalid, ok := errors.AsType[*gojq.ParseError](parseErr)
-	if !ok {
-		return 0, fmt.Sprintf("invalid jq: %.300v", err)
-	}
-	advice := "check the operators, brackets and quotes here"
-	switch {
-	case invalid.Token == "'":
-		advice = "jq's strings take double quotes"
+	case advised:
 	case strings.Contains(source, "${"):
 		advice = "put one ${ } around the whole expression"
-	case strings.Contains(source, "&&") || strings.Contains(source, "||") || invalid.Token == "!":
+	case strings.Contains(source, "&&") || strings.Contains(source, "||") || strings.Contains(wrong, `"!"`):
 		advice = `jq's logic is written "and", "or" and "| not"`
+	case strings.HasPrefix(wrong, "the expression"):
+		advice = "split it over several tasks"
+	default:
+		advice = "check the operators, brackets and quotes here"
 	}
-	return max(invalid.Offset-len(invalid.Token), 0), fmt.Sprintf("invalid jq: %.200v; %s", invalid, advice)
-}
-
-// wordIndex finds a name that is neither a property nor part of a longer one.
-func wordIndex(source, word string) int {
-	for from := 0; ; {
-		i := strings.Index(source[from:], word)
-		if i < 0 {
-			return 0
-		}
-		start, end := from+i, from+i+len(word)
-		if (start == 0 || !isWordByte(source[start-1]) && source[start-1] != '.') && (end == len(source) || !isWordByte(source[end])) {
-			return start
-		}
-		from = end
-	}
-}
-
-func isWordByte(b byte) bool {
-	return b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
+	return fmt.Sprintf("invalid jq: %.200s; %.400s", wrong, advice)
 }
 
 // expression compiles a field that is always one expression, bare or in ${ }.
@@ -203,4 +186,13 @@ func (c *compiler) transform(n *node) Template {
 		}
 	}
 	return orUnknown(c.expression(n))
+}
+
+// constantOrJQ compiles a field that takes a name or an expression. Files in
+// use leave out the ${ } there, and no name starts with a dot or a dollar.
+func (c *compiler) constantOrJQ(n *node) Template {
+	if n.is(syntax.String) && (strings.HasPrefix(n.Text, ".") || strings.HasPrefix(n.Text, "$")) {
+		return c.transform(n)
+	}
+	return c.template(n)
 }

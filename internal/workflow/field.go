@@ -93,8 +93,8 @@ func converted[T any](label string, t Template, convert conversion[T]) field[T] 
 }
 
 // mapped is typed for an object whose members convert one by one, so that each
-// is checked at its own place even when others are computed. Every evaluation
-// gives a new result, which the caller may change.
+// is checked at its own place even when others are computed. It converts at
+// every evaluation, so that requests do not share their headers.
 func mapped[T any](c *compiler, n *node, convert conversion[T]) field[T] {
 	if n == nil {
 		var zero T
@@ -141,15 +141,20 @@ func asText(v any) (string, error) {
 	return text, nil
 }
 
-// asGivenText is asText for what may not be missing.
-func asGivenText(v any) (string, error) {
-	switch v {
-	case nil:
+// asScalar is asText that refuses null, which is what a misspelled property gives.
+func asScalar(v any) (string, error) {
+	if v == nil {
 		return "", mustBe(v, "a string")
-	case "":
-		return "", errors.New("is empty; give it a value")
 	}
 	return asText(v)
+}
+
+// asGivenText is asScalar that refuses empty text too.
+func asGivenText(v any) (string, error) {
+	if v == "" {
+		return "", errors.New("is empty; give it a value")
+	}
+	return asScalar(v)
 }
 
 // asTextOrJSON is asText that spells an array or object as JSON.

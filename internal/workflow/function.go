@@ -28,6 +28,7 @@ var (
 
 func (c *compiler) functions(n *node) {
 	entries := c.entries(n)
+	c.use.callable = slices.Clone(builtinCalls)
 	c.use.functions = make(map[string]*caller, len(entries))
 	for _, entry := range entries {
 		// A function may be called email or approval, which other runtimes leave free.
@@ -36,7 +37,7 @@ func (c *compiler) functions(n *node) {
 			continue
 		}
 		c.use.functions[entry.name] = &caller{task: &Task{Name: entry.name}}
-		c.use.functionNames = append(c.use.functionNames, entry.name)
+		c.use.callable = append(c.use.callable, entry.name)
 	}
 	for _, entry := range entries {
 		if c.caller = c.use.functions[entry.name]; c.caller != nil {
@@ -73,8 +74,8 @@ func (c *compiler) call(f fields) (kind string, _ Body) {
 		c.errorf(n, "call: %s is not supported; use %s", name, either(builtinCalls))
 	case strings.ContainsAny(name, ":@"):
 		c.errorf(n, "functions from catalogs and URLs are not supported; copy this one into use.functions")
-	case len(c.errors) <= maxErrors:
-		c.errorf(n, "there is no function %.80q; %s", name, c.advise(name, slices.Concat(builtinCalls, c.use.functionNames),
+	case !c.use.muddled:
+		c.errorf(n, "there is no function %.80q; %s", name, c.advise(name, c.use.callable,
 			"declare it in use.functions, or call "+either(builtinCalls)))
 	}
 	return "call", nil
@@ -96,7 +97,7 @@ func (c *compiler) checkRecursion() {
 		}
 		from.running, from.checked = false, true
 	}
-	for _, name := range c.use.functionNames {
+	for _, name := range c.use.callable[len(builtinCalls):] {
 		visit(c.use.functions[name])
 	}
 }

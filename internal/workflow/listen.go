@@ -98,23 +98,17 @@ func (c *compiler) attribute(n *node) Attribute {
 	return a
 }
 
-const maxPattern = 1024
-
 func (c *compiler) pattern(n *node, text string) *regexp.Regexp {
 	if !strings.ContainsAny(text, `\+*?()|[]{}^$`) {
 		return nil
 	}
-	if len(text) > maxPattern {
-		c.errorf(n, "the regular expression is longer than %d bytes; use several filters", maxPattern)
-		return nil
-	}
 	// On its own first, so that "a)|(b" cannot slip out of the anchors.
-	pattern, err := regexp.Compile(text)
+	pattern, err := c.regexp(n, text)
 	if err == nil {
-		pattern, err = regexp.Compile(`^(?:` + text + `)$`)
+		pattern, err = c.regexp(n, `^(?:`+text+`)$`)
 	}
 	if err != nil {
-		c.errorf(n, `%s is not a valid regular expression (%s); write .* for any text, and \ before a character meant as it is`,
+		c.errorf(n, `%s is not a valid regular expression (%.200s); write .* for any text, and \ before a character meant as it is`,
 			n.label(), strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
 	return pattern
@@ -122,15 +116,9 @@ func (c *compiler) pattern(n *node, text string) *regexp.Regexp {
 
 func (c *compiler) correlation(n *node) Correlation {
 	f := c.fields(n, "from", "expect")
-	correlation := Correlation{Name: n.name, From: c.expression(f.need("from"))}
+	correlation := Correlation{Name: n.name, From: c.expression(f.need("from")), Expect: c.constantOrJQ(f.get("expect"))}
 	if from := correlation.From; from != nil && len(from.Vars()) > 0 {
 		c.errorf(f.get("from"), `"from" sees only the event, not $%s; move that part to "expect"`, from.Vars()[0])
-	}
-	// The standard allows a constant or an expression, and files in use leave out the ${ }.
-	if expect := f.get("expect"); expect.is(syntax.String) && (strings.HasPrefix(expect.Text, ".") || strings.HasPrefix(expect.Text, "$")) {
-		correlation.Expect = c.transform(expect)
-	} else {
-		correlation.Expect = c.template(expect)
 	}
 	return correlation
 }

@@ -11,7 +11,7 @@ import (
 // 2024-01-02 into 2021.
 func (c *compiler) looseTemplate(n *node) Template {
 	if strings.HasPrefix(n.Text, ".") || strings.ContainsAny(n.Text, ` $([{"|`) && !strings.HasPrefix(n.Text, "#") {
-		if e, err := c.tryJQ(n, span{text: n.Text}); err == nil {
+		if e, _ := c.tryJQ(n, span{text: n.Text}); e != nil {
 			return attempt{e}
 		}
 	}
@@ -22,9 +22,14 @@ func (c *compiler) looseTemplate(n *node) Template {
 type attempt struct{ *expr.Expr }
 
 func (t attempt) Eval(input any, env *expr.Env) (any, error) {
+	if env == nil {
+		env = &expr.Env{}
+	}
 	w := &watcher{env: env}
 	watched := *env
-	watched.Scope = w
+	if env.Scope != nil {
+		watched.Scope = w
+	}
 	if env.Yield != nil {
 		watched.Yield = w.yield
 	}

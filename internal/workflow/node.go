@@ -200,6 +200,8 @@ func (c *compiler) named(n *node, what string) []*node {
 		switch members := item.children(); {
 		case item.Kind != syntax.Object || len(members) == 0:
 			c.wrong(item, "a "+what+"'s name, a colon and its definition")
+		case what == "task" && isUnnamed(members[0]):
+			c.errorf(item, `this task has no name; write "- NAME:" and indent %s under it`, members[0].label())
 		case len(members) > 1:
 			c.keyErrorf(members[1], `%s is beside the %s's name %s; indent it further, or start a new %s with "- "`,
 				members[1].label(), what, members[0].label(), what)

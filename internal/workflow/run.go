@@ -6,16 +6,17 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/syntax"
 )
 
 var returns = []string{effect.Stdout: "stdout", effect.Stderr: "stderr", effect.Code: "code", effect.All: "all", effect.None: "none"}
 
-func (c *compiler) run(n *node) (kind string, body *Action) {
+func (c *compiler) run(t *Task, n *node) {
 	f := c.fields(n, "workflow", "script", "shell", "container", "await", "return")
 	result := effect.Return(c.choice(f.get("return"), returns...))
 	kind, process := f.one("workflow", "script", "shell", "container")
-	body = &Action{}
+	body := &Action{}
 	switch kind {
 	case "workflow":
 		body = c.child(process)
@@ -27,7 +28,24 @@ func (c *compiler) run(n *node) (kind string, body *Action) {
 		c.keyErrorf(process, "containers are not supported; run a script, a shell command or a workflow")
 	}
 	body.Detached = !c.flag(f.get("await"), true)
-	return "run." + kind, body
+	t.Kind, t.Body = "run."+kind, body
+	switch {
+	case kind != "workflow" || body.Detached || result == effect.Stdout:
+	case result == effect.None:
+		t.Output.Transform = onNull{t.Output.Transform}
+	default:
+		c.errorf(f.get("return"), "return: %s is not supported for a workflow, whose result is its output; remove it", returns[result])
+	}
+}
+
+// onNull is output.as for a task whose result is thrown away.
+type onNull struct{ transform Template }
+
+func (t onNull) Eval(_ any, env *expr.Env) (any, error) {
+	if t.transform == nil {
+		return nil, nil
+	}
+	return t.transform.Eval(nil, env)
 }
 
 func (c *compiler) child(n *node) *Action {

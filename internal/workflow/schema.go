@@ -1,13 +1,10 @@
 package workflow
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math/big"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -32,8 +29,11 @@ func (c *compiler) schema(n *node) Schema {
 		c.errorf(f.get("format"), "the schema format %.80q is not supported; use json", format)
 		return nil
 	}
-	if f.has("document") {
-		return c.jsonSchema(f.get("document"))
+	if document := f.get("document"); document != nil {
+		if _, done := c.schemas[document.Node]; !done {
+			c.schemas[document.Node] = c.jsonSchema(document)
+		}
+		return c.schemas[document.Node]
 	}
 	if _, resource := f.one("document", "resource"); resource != nil {
 		c.keyErrorf(resource, `a schema in an external resource is not supported; write it out under "document"`)
@@ -52,17 +52,31 @@ func (c *compiler) jsonSchema(n *node) Schema {
 			document = decoded
 		}
 	}
+	size := countSubschemas(document)
+	if size > maxSubschemas {
+		c.errorf(n, "the schema holds more than %d objects and booleans; check less, or share repeated parts through $defs", maxSubschemas)
+		return nil
+	}
+	if !c.spend(&c.left.subschemas, size, n) {
+		return nil
+	}
 	document, _, err := forValidator(document, 0)
 	var compiled *jsonschema.Schema
 	if err == nil {
 		library := jsonschema.NewCompiler()
 		library.UseLoader(noLoader{})
+		// The library keeps the engine, to check values whose format is regex.
+		compile := func(pattern string) (*regexp.Regexp, error) { return c.regexp(n, pattern) }
+		defer func() { compile = regexp.Compile }()
+		library.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) { return compile(pattern) })
 		if err = library.AddResource(schemaURL, document); err == nil {
 			compiled, err = library.Compile(schemaURL)
 		}
 	}
 	if err != nil {
 		c.explainSchema(n, err)
+	} else {
+		c.checkFanOut(n, compiled)
 	}
 	return &jsonSchema{compiled}
 }
@@ -77,6 +91,9 @@ func (c *compiler) explainSchema(n *node, err error) {
 			// One mistake fails every alternative that the metaschema has for its place.
 			seen := map[*node]bool{}
 			for _, cause := range causes(nil, invalid) {
+				if len(c.errors) > maxErrors {
+					break
+				}
 				at := n
 				for _, name := range cause.InstanceLocation {
 					if child := at.child(name); child != nil {
@@ -138,56 +155,4 @@ func (s *jsonSchema) Validate(v any) error {
 		mistakes = append(mistakes, fmt.Sprintf("and %d more", len(leaves)-most))
 	}
 	return fault.Validation.New("%s", strings.Join(mistakes, "; "))
-}
-
-// forValidator respells big integers, which the library does not know, and
-// refuses numbers such as 1e999999 that it would write out in full. It copies
-// only what it changes.
-func forValidator(v any, depth int) (_ any, changed bool, _ error) {
-	if depth > value.MaxDepth {
-		return nil, false, fmt.Errorf("the value is nested more than %d levels deep", value.MaxDepth)
-	}
-	switch v := v.(type) {
-	case *big.Int:
-		return json.Number(v.String()), true, nil
-	case json.Number:
-		if i := strings.IndexAny(string(v), "eE"); i >= 0 || len(v) > 1000 {
-			if exponent, err := strconv.Atoi(string(v[i+1:])); err != nil || len(v) > 1000 || max(exponent, -exponent) > 1000 {
-				return nil, false, errors.New("a number is too long to check; keep it within 1000 digits")
-			}
-		}
-	case []any:
-		for i, item := range v {
-			item, differs, err := forValidator(item, depth+1)
-			if err != nil {
-				return nil, false, err
-			}
-			if differs && !changed {
-				v, changed = slices.Clone(v), true
-			}
-			if differs {
-				v[i] = item
-			}
-		}
-		if changed {
-			return v, true, nil
-		}
-	case map[string]any:
-		for name, member := range v {
-			member, differs, err := forValidator(member, depth+1)
-			if err != nil {
-				return nil, false, err
-			}
-			if differs && !changed {
-				v, changed = maps.Clone(v), true
-			}
-			if differs {
-				v[name] = member
-			}
-		}
-		if changed {
-			return v, true, nil
-		}
-	}
-	return v, false, nil
 }

@@ -25,16 +25,19 @@ func (c *compiler) declareSecret(n *node) string {
 	return name
 }
 
-var secretReference = regexp.MustCompile(`\$secrets(?:\.([a-zA-Z_]\w*)|\.?\["([^"\\]+)"\]|\."([^"\\]+)")`)
+var secretReference = regexp.MustCompile(`\$secrets?(?:\.([a-zA-Z_]\w*)|\.?\["([^"\\]+)"\]|\."([^"\\]+)")`)
 
 // checkSecrets runs last, since an authentication anywhere may declare one. An
 // undeclared secret would otherwise be a silent null.
 func (c *compiler) checkSecrets() {
 	slices.Sort(c.def.Secrets)
+	if c.use.muddled {
+		return
+	}
 	for _, use := range c.secretUses {
 		text := use.span.text
 		if len(c.secrets) == 0 {
-			c.spanError(use.node, use.span.offset+wordIndex(text, "$secrets"),
+			c.spanError(use.node, use.span.offset+max(strings.Index(text, "$secret"), 0),
 				"$secrets is empty, since the workflow declares none; add the secret's name to use.secrets")
 			continue
 		}

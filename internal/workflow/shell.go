@@ -72,9 +72,9 @@ func (c *compiler) command(n *node) (string, []field[string]) {
 	return line.String(), values
 }
 
-// asWord refuses null and "", which would turn rm -r /srv/${ .name } into rm -r /srv/.
+// asWord refuses null, which would turn rm -r /srv/${ .name } into rm -r /srv/.
 func asWord(v any) (string, error) {
-	if _, err := asGivenText(v); err != nil {
+	if _, err := asScalar(v); err != nil {
 		return "", err
 	}
 	return asArgument(v)

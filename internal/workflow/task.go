@@ -18,7 +18,7 @@ var (
 
 // siblings are the tasks that a directive may jump to.
 type siblings struct {
-	names  []string
+	names  []string         // the flows too
 	byName map[string]*Task // nil for a name that several tasks have
 	// noJumps says why there can be no jump, if so.
 	noJumps string
@@ -30,7 +30,7 @@ func (c *compiler) sequence(n *node) []*Task { return c.list(n, "") }
 func (c *compiler) list(n *node, noJumps string) []*Task {
 	nodes := c.named(n, "task")
 	tasks := make([]*Task, len(nodes))
-	s := &siblings{byName: make(map[string]*Task, len(nodes)), noJumps: noJumps}
+	s := &siblings{names: slices.Clone(flows), byName: make(map[string]*Task, len(nodes)), noJumps: noJumps}
 	for i, n := range nodes {
 		tasks[i] = &Task{Name: n.name, Index: i}
 		if _, taken := s.byName[n.name]; taken {
@@ -47,12 +47,7 @@ func (c *compiler) list(n *node, noJumps string) []*Task {
 
 // register gives a task its place, and reports whether that is within limits.
 func (c *compiler) register(t *Task, n *node) bool {
-	if len(c.nodes) >= maxTasks {
-		if c.full {
-			return false
-		}
-		c.full = true
-		c.keyErrorf(n, "the workflow has more than %d tasks of all kinds; move some into a child workflow", maxTasks)
+	if !c.spend(&c.left.tasks, 1, n) {
 		return false
 	}
 	c.nodes[t] = n
@@ -70,11 +65,7 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 		return
 	}
 	if n.Kind != syntax.Object {
-		if slices.Contains(taskKinds, n.name) {
-			c.keyErrorf(n, `this task has no name; write "- NAME:" and indent %s under it`, n.label())
-		} else {
-			c.wrong(n, "a task, such as {set: {done: true}}")
-		}
+		c.wrong(n, "a task, such as {set: {done: true}}")
 		return
 	}
 	f := c.fields(n, taskKeys...)
@@ -99,6 +90,13 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 		c.keyErrorf(parallel, `"parallel" is for a "for" task; move it to the loop`)
 	}
 
+	// An empty body beside unknown keys is one whose content was not indented.
+	if !f.muddled || !f.get(t.Kind).is(syntax.Null) {
+		c.body(t, f, parallel, s)
+	}
+}
+
+func (c *compiler) body(t *Task, f fields, parallel *node, s *siblings) {
 	switch body := f.get(t.Kind); t.Kind {
 	case "do":
 		t.Body = &Do{Tasks: c.sequence(body)}
@@ -123,8 +121,14 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 	case "call":
 		t.Kind, t.Body = c.call(f)
 	case "run":
-		t.Kind, t.Body = c.run(body)
+		c.run(t, body)
 	}
+}
+
+// isUnnamed reports whether what stands for a task's name is its first key.
+func isUnnamed(n *node) bool {
+	return slices.Contains(taskKeys, n.name) && !n.is(syntax.Null) &&
+		!slices.ContainsFunc(n.children(), func(key *node) bool { return slices.Contains(taskKinds, key.name) })
 }
 
 // kind returns the key that says what a task is, or "".
@@ -173,17 +177,11 @@ func (c *compiler) directive(n *node, s *siblings) *Directive {
 	switch {
 	case s.noJumps != "":
 		c.errorf(n, "%s cannot jump to %.80q; use continue, exit or end", s.noJumps, name)
-	case !found && len(c.errors) <= maxErrors:
-		c.errorf(n, "there is no task %.80q in this list; %s", name, c.advise(name, slices.Concat(s.names, flows),
+	case !found:
+		c.errorf(n, "there is no task %.80q in this list; %s", name, c.advise(name, s.names,
 			"name a task of the same list, or use continue, exit or end"))
 	case target == nil:
 		c.errorf(n, "several tasks of this list are named %.80q; give them different names", name)
 	}
 	return &Directive{Flow: Jump, Target: target}
-}
-
-func (c *compiler) checkLeaves() {
-	if c.firstExtra != nil {
-		c.keyErrorf(c.firstExtra, "the workflow has %d steps, over the limit of %d; move some into a child workflow", c.def.Leaves, maxLeaves)
-	}
 }

@@ -3,7 +3,6 @@ package workflow
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -138,11 +137,9 @@ func (t arrayTemplate) Eval(input any, env *expr.Env) (_ any, err error) {
 	return items, nil
 }
 
-type objectTemplate struct {
-	// Members are evaluated in the order of their names, so that the same
-	// mistake is met first however the definition was written.
-	members []memberTemplate
-}
+// An objectTemplate is sorted by name, so that the same mistake is met first
+// however the definition was written.
+type objectTemplate []memberTemplate
 
 type memberTemplate struct {
 	name  string
@@ -151,27 +148,24 @@ type memberTemplate struct {
 }
 
 func (c *compiler) objectTemplate(n *node) Template {
-	members := make(map[string]memberTemplate, len(n.Members))
-	fixed := true
-	for _, entry := range n.children() {
-		m := memberTemplate{entry.name, c.marked(entry.keyNode()), c.template(entry)}
-		members[m.name], fixed = m, fixed && m.key == nil && isConstant(m.value)
+	t := make(objectTemplate, len(n.Members))
+	for i, entry := range n.children() {
+		t[i] = memberTemplate{entry.name, c.marked(entry.keyNode()), c.template(entry)}
 	}
-	if fixed {
+	if !slices.ContainsFunc(t, func(m memberTemplate) bool { return m.key != nil || !isConstant(m.value) }) {
 		return constant{n.Value()}
 	}
-	return &objectTemplate{slices.SortedFunc(maps.Values(members), func(a, b memberTemplate) int {
-		return strings.Compare(a.name, b.name)
-	})}
+	slices.SortFunc(t, func(a, b memberTemplate) int { return strings.Compare(a.name, b.name) })
+	return t
 }
 
 // keyNode is a member's key as a value of its own.
 func (n *node) keyNode() *node { return &node{Node: n.key, parent: n.parent, key: n.key, name: n.name} }
 
-func (t *objectTemplate) Eval(input any, env *expr.Env) (any, error) {
-	object := make(map[string]any, len(t.members))
-	for i := range t.members {
-		m := &t.members[i]
+func (t objectTemplate) Eval(input any, env *expr.Env) (any, error) {
+	object := make(map[string]any, len(t))
+	for i := range t {
+		m := &t[i]
 		name, err := m.evalName(input, env)
 		if err != nil {
 			return nil, err

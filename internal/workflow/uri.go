@@ -20,9 +20,17 @@ type uriPart struct {
 	text     string
 	property bool
 	value    Template
-	// inHost lets a value bring a port with it.
-	inHost bool
+	place    uriPlace
 }
+
+type uriPlace uint8
+
+const (
+	inPath  uriPlace = iota
+	inBase           // the value is the start of the URI
+	inHost           // the value may bring a port with it
+	inQuery          // the value may be empty
+)
 
 // uri compiles a string in which {name} stands for a property of the input.
 func (c *compiler) uri(n *node) Template {
@@ -50,35 +58,37 @@ func (c *compiler) uri(n *node) Template {
 			t, rest = append(t, uriPart{text: name, property: true}), tail
 		}
 	}
-	t.markHost()
+	t.locate()
 	return t
 }
 
 func (p *uriPart) isText() bool { return !p.property && p.value == nil }
 
-func (t uriTemplate) markHost() {
-	var host []*uriPart
-	slashes := 0
+func (t uriTemplate) locate() {
+	slashes, query := 0, false
 	for i := range t {
-		if p := &t[i]; !p.isText() {
-			host = append(host, p)
-		} else if slashes += strings.Count(p.text, "/"); slashes > 2 || strings.ContainsAny(p.text, "?#@") || slashes == 0 {
-			break
+		switch p := &t[i]; {
+		case p.isText():
+			slashes += strings.Count(p.text, "/")
+			query = query || strings.ContainsAny(p.text, "?#")
+		case i == 0:
+			p.place, slashes = inBase, 2
+		case query:
+			p.place = inQuery
+		case slashes == 2:
+			p.place = inHost
 		}
-	}
-	for _, p := range host {
-		p.inHost = t[0].isText()
 	}
 }
 
 // sample is the URI with a digit for each value, which suits a host or a port.
 func (t uriTemplate) sample() string {
 	var uri strings.Builder
-	for i, p := range t {
+	for _, p := range t {
 		switch {
 		case p.isText():
 			uri.WriteString(p.text)
-		case i == 0 && p.value != nil:
+		case p.place == inBase:
 			uri.WriteString("http://base")
 		default:
 			uri.WriteString("1")
@@ -90,7 +100,7 @@ func (t uriTemplate) sample() string {
 func (t uriTemplate) Eval(input any, env *expr.Env) (any, error) {
 	properties, _ := input.(map[string]any)
 	var uri []byte
-	for i, p := range t {
+	for _, p := range t {
 		if p.isText() {
 			uri = append(uri, p.text...)
 			continue
@@ -99,11 +109,11 @@ func (t uriTemplate) Eval(input any, env *expr.Env) (any, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case i == 0 && p.value != nil:
+		case p.place == inBase:
 			if len(t) > 1 && strings.HasPrefix(t[1].text, "/") {
 				text = strings.TrimSuffix(text, "/")
 			}
-		case p.inHost:
+		case p.place == inHost:
 			text = percentEncode(text, ":[]")
 		default:
 			text = percentEncode(text, "")
@@ -127,7 +137,11 @@ func (p *uriPart) eval(properties map[string]any, input any, env *expr.Env) (str
 	if err != nil {
 		return "", err
 	}
-	text, err := asGivenText(v)
+	convert := asGivenText
+	if p.place == inQuery {
+		convert = asScalar
+	}
+	text, err := convert(v)
 	if err != nil {
 		return "", fmt.Errorf("${%.80s} in the URI %w", p.text, err)
 	}
@@ -146,6 +160,10 @@ func percentEncode(text, keep string) string {
 		}
 	}
 	return encoded.String()
+}
+
+func isWordByte(b byte) bool {
+	return b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
 }
 
 const maxURL = 1 << 20
@@ -172,14 +190,16 @@ func asURL(v any) (*url.URL, error) {
 	case u.Hostname() == "":
 		return nil, errors.New("has no host; write it like https://example.com/path")
 	}
+	// Parse leaves spaces and the like as they are. In a query they would break
+	// the request; in a path they would have it encoded anew, with %2F as a slash.
+	const reserved = "%!$&'()*+,;=:@/?[]"
+	u.RawPath, u.RawQuery = percentEncode(u.RawPath, reserved), percentEncode(u.RawQuery, reserved)
 	// Servers resolve dot segments even when they are percent-encoded.
 	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
 		if segment, _ = url.PathUnescape(segment); segment == "." || segment == ".." {
 			return nil, fmt.Errorf("has %q as a segment of its path, which would lead to another resource; use another value", segment)
 		}
 	}
-	// Parse leaves spaces and the like in a query, where they would break the request.
-	u.RawQuery = percentEncode(u.RawQuery, "%!$&'()*+,;=:@/?[]")
 	return u, nil
 }
 

@@ -16,7 +16,10 @@ type components struct {
 	retries         shelf[*Retry]
 	timeouts        shelf[Duration]
 	functions       map[string]*caller
-	functionNames   []string
+	callable        []string // builtinCalls, then the functions in order
+	// muddled says that a section could not be read, so a name that is not
+	// found may be in it.
+	muddled bool
 }
 
 // A shelf holds one section of "use".
@@ -24,7 +27,6 @@ type shelf[T any] struct {
 	section string
 	names   []string
 	byName  map[string]component[T]
-	muddled bool // the section could not be read
 }
 
 // A component is compiled once. The loop and catch variables that it mentions
@@ -36,6 +38,12 @@ type component[T any] struct {
 
 func (c *compiler) components(n *node) {
 	f := c.fields(n, "authentications", "catalogs", "errors", "extensions", "functions", "retries", "secrets", "timeouts")
+	c.use.muddled = n != nil && f.muddled
+	for name, section := range f.byName {
+		if wantsList := name == "secrets" || name == "extensions"; !section.is(syntax.Null) {
+			c.use.muddled = c.use.muddled || wantsList && !section.is(syntax.Array) || !wantsList && !section.is(syntax.Object)
+		}
+	}
 	for _, item := range c.items(f.get("secrets")) {
 		c.declareSecret(item)
 	}
@@ -55,10 +63,8 @@ func (c *compiler) components(n *node) {
 }
 
 func stock[T any](c *compiler, use fields, section string, compile func(*node) T) shelf[T] {
-	before := c.mistakes
-	entries := c.entries(use.get(section))
-	s := shelf[T]{section: section, byName: map[string]component[T]{}, muddled: c.mistakes > before}
-	for _, entry := range entries {
+	s := shelf[T]{section: section, byName: map[string]component[T]{}}
+	for _, entry := range c.entries(use.get(section)) {
 		var vars []string
 		c.free = &vars
 		compiled := compile(entry)
@@ -78,7 +84,7 @@ func resolve[T any](c *compiler, s shelf[T], n *node, compile func(*node) T) (ze
 		return compile(n)
 	}
 	found, ok := s.byName[n.Text]
-	if !ok && !s.muddled {
+	if !ok && !c.use.muddled {
 		advice := c.advise(n.Text, s.names, "declare it there, or write it out here")
 		if _, err := parseISO(n.Text); s.section == "timeouts" && (err == nil || strings.HasPrefix(n.Text, "${")) {
 			advice = `put a duration under "after", as in {after: PT30S}`
