@@ -1,0 +1,61 @@
+package store
+
+import (
+	"database/sql"
+	"iter"
+	"time"
+
+	"github.com/weir/weir/internal/flow"
+)
+
+// A Grant is some permits of one quota.
+type Grant struct {
+	Org        int64 // 0 for the node's task rate limit
+	Quota, Key string
+	flow.Grant
+	// Memory is how long after At it must be remembered.
+	Memory time.Duration
+}
+
+// micros rounds up, so that a stored grant is never earlier than the real one.
+func micros(t time.Time) int64 { return t.UnixMicro() + 1 }
+
+// AddGrant stores a grant.
+func (o *Ops) AddGrant(g Grant) {
+	o.add(`INSERT INTO grants (org, quota, key, at, n, until) VALUES (?, ?, ?, ?, ?, ?)`,
+		g.Org, g.Quota, g.Key, micros(g.At), g.N, micros(g.At.Add(g.Memory)))
+}
+
+// Checkpoint stores a checkpoint of the task rate limit.
+func (o *Ops) Checkpoint(quota string, c flow.Checkpoint, memory time.Duration) {
+	if c.Spent.N > 0 {
+		o.AddGrant(Grant{Quota: quota, Grant: c.Spent, Memory: memory})
+	}
+	o.add(`DELETE FROM grants WHERE id = 0`)
+	if r := c.Reserved; r.N > 0 {
+		o.add(`INSERT INTO grants (id, org, quota, key, at, n, until) VALUES (0, 0, ?, '', ?, ?, ?)`, quota, micros(r.At), r.N, micros(r.At.Add(memory)))
+	}
+}
+
+// SpendReservation counts a reservation that a crash left behind as used by now.
+func (o *Ops) SpendReservation(now time.Time) {
+	o.add(`INSERT INTO grants (org, quota, key, at, n, until)
+		SELECT org, quota, key, CASE WHEN at < ? THEN at ELSE ? END, n, until FROM grants WHERE id = 0`, micros(now), micros(now))
+	o.add(`DELETE FROM grants WHERE id = 0`)
+}
+
+// ForgetGrants removes some of the grants that no window needs any more.
+func (o *Ops) ForgetGrants(now time.Time, most int64) {
+	o.add(`DELETE FROM grants WHERE id IN (SELECT id FROM grants WHERE until < ? ORDER BY until LIMIT ?)`, now.UnixMicro(), most)
+}
+
+// Grants yields the grants of a quota that are still remembered, oldest first.
+func (r *Reader) Grants(quota string, now time.Time) iter.Seq2[Grant, error] {
+	return each(r, func(rows *sql.Rows) (Grant, error) {
+		g := Grant{Quota: quota}
+		var at, until int64
+		err := rows.Scan(&g.Org, &g.Key, &at, &g.N, &until)
+		g.At, g.Memory = time.UnixMicro(at), time.Duration(until-at)*time.Microsecond
+		return g, err
+	}, `SELECT org, key, at, n, until FROM grants WHERE quota = ? AND until >= ? ORDER BY at`, quota, now.UnixMicro())
+}

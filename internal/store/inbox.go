@@ -1,0 +1,33 @@
+package store
+
+import "database/sql"
+
+// A Letter is a message to a run. It is written in the commit that causes it
+// and deleted in the commit that shows its effect.
+type Letter struct {
+	ID, Run int64
+	Data    []byte
+}
+
+// PostLetter sends a letter.
+func (o *Ops) PostLetter(org, run int64, data []byte) {
+	o.add(`INSERT INTO inbox (org, run, letter) VALUES (?, ?, ?)`, org, run, data)
+}
+
+// PostToWaiting sends a letter to each of an org's waiting runs.
+func (o *Ops) PostToWaiting(org int64, data []byte) {
+	o.add(`INSERT INTO inbox (org, run, letter) SELECT org, id, ? FROM runs WHERE org = ? AND status = ?`, data, org, int64(Waiting))
+}
+
+// DeleteLetter removes a letter that has been acted on.
+func (o *Ops) DeleteLetter(id int64) { o.add(`DELETE FROM inbox WHERE id = ?`, id) }
+
+// Letters returns an org's oldest letters after a number.
+func (r *Reader) Letters(org, after int64, most int) ([]Letter, error) {
+	return all(r, scanLetter, `SELECT id, run, letter FROM inbox WHERE org = ? AND id > ? ORDER BY id LIMIT ?`, org, after, int64(most))
+}
+
+func scanLetter(rows *sql.Rows) (l Letter, err error) {
+	err = rows.Scan(&l.ID, &l.Run, &l.Data)
+	return l, err
+}

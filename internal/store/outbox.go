@@ -1,0 +1,27 @@
+package store
+
+import "database/sql"
+
+// An Outgoing is a lifecycle event, as JSON, that a sink has yet to accept.
+type Outgoing struct {
+	ID    int64
+	Event []byte
+}
+
+// PostOutgoing queues a lifecycle event.
+func (o *Ops) PostOutgoing(org int64, event []byte) {
+	o.add(`INSERT INTO outbox (org, event) VALUES (?, ?)`, org, event)
+}
+
+// DeleteOutgoing removes an org's lifecycle events up to a number.
+func (o *Ops) DeleteOutgoing(org, upTo int64) {
+	o.add(`DELETE FROM outbox WHERE org = ? AND id <= ?`, org, upTo)
+}
+
+// Outgoing returns an org's oldest queued lifecycle events.
+func (r *Reader) Outgoing(org int64, most int) ([]Outgoing, error) {
+	return all(r, func(rows *sql.Rows) (o Outgoing, err error) {
+		err = rows.Scan(&o.ID, &o.Event)
+		return o, err
+	}, `SELECT id, event FROM outbox WHERE org = ? ORDER BY id LIMIT ?`, org, int64(most))
+}
