@@ -1,0 +1,172 @@
+package expr
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+// maxDigits bounds an integer, since arithmetic and printing are quadratic in it.
+const maxDigits = 10_000
+
+func operatorGuard(name string) guard {
+	switch name {
+	case "_add":
+		return arithmetic((*meter).adding)
+	case "_multiply":
+		return arithmetic((*meter).multiplying)
+	case "_divide":
+		return arithmetic((*meter).splitting)
+	case "_modulo":
+		return arithmetic(func(*meter, any, any) {})
+	case "_subtract":
+		return subtract
+	case "_range":
+		return numberRange
+	case "jn", "yn":
+		return priced(bessel)
+	}
+	return nil
+}
+
+func arithmetic(pay func(m *meter, l, r any)) guard {
+	return func(m *meter, fn native, input any, args []any) any {
+		m.number(args[0])
+		m.number(args[1])
+		pay(m, args[0], args[1])
+		result := fn(input, args)
+		m.number(result)
+		return result
+	}
+}
+
+// number pays for computing with v, if it is a number of many digits.
+func (m *meter) number(v any) {
+	var digits int
+	switch v := v.(type) {
+	case json.Number:
+		digits = len(v)
+	case *big.Int:
+		digits = v.BitLen() * 3 / 10
+	default:
+		return
+	}
+	if digits > maxDigits {
+		panic(overLimit("%d digits in a number", maxDigits))
+	}
+	m.work(4 + digits*digits/10_000)
+	m.reserve(digits)
+}
+
+// scan pays for reading through a scalar.
+func (m *meter) scan(v any) {
+	if s, ok := v.(string); ok {
+		m.work(len(s) / bytesPerUnit)
+	} else {
+		m.number(v)
+	}
+}
+
+func (m *meter) adding(l, r any) {
+	if s, ok := l.(string); ok {
+		m.reserve(len(s) + ownSize(r))
+	} else if count(l) > 0 && count(r) > 0 {
+		m.reserve(ownSize(l) + ownSize(r))
+	}
+}
+
+func (m *meter) multiplying(l, r any) {
+	if _, ok := r.(string); ok {
+		l, r = r, l
+	}
+	if s, ok := l.(string); ok {
+		if times, _ := gojq.ToFloat64(r); times > 0 {
+			m.reserve(int(min(float64(len(s))*min(times, math.MaxInt32), math.MaxInt32)))
+		}
+	} else if count(l)+count(r) > 0 {
+		m.reserve(m.merged(l, r, 0))
+	}
+}
+
+// merged is the memory that a deep merge allocates.
+func (m *meter) merged(l, r any, depth int) int {
+	left, ok := l.(map[string]any)
+	right, both := r.(map[string]any)
+	if !ok || !both {
+		return 0
+	}
+	m.descend(depth)
+	size := objectSize(len(left) + len(right))
+	for name, member := range right {
+		m.work(2 + len(name)/bytesPerUnit)
+		size += m.merged(left[name], member, depth+1)
+		m.within(size)
+	}
+	return size
+}
+
+func (m *meter) splitting(l, r any) {
+	s, ok := l.(string)
+	separator, both := r.(string)
+	if ok && both {
+		m.scan(l)
+		m.cutting(l)
+		m.reserve((strings.Count(s, separator) + 1) * 3 * slotSize)
+	}
+}
+
+var subtractNumbers = arithmetic(func(*meter, any, any) {})
+
+func subtract(m *meter, fn native, input any, args []any) any {
+	items, ok := args[0].([]any)
+	unwanted, both := args[1].([]any)
+	if !ok || !both {
+		return subtractNumbers(m, fn, input, args)
+	}
+	m.reserve(arraySize(len(items)))
+	kept := make([]any, 0, len(items))
+	for _, item := range items {
+		if !slices.ContainsFunc(unwanted, func(other any) bool { return m.compare(item, other) == 0 }) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func numberRange(m *meter, fn native, input any, args []any) any {
+	result := linear(m, fn, input, args)
+	if numbers, ok := result.(gojq.Iter); ok && slices.ContainsFunc(args, func(v any) bool { return ownSize(v) > 32 }) {
+		return &longRange{m, numbers, [3]any(args)}
+	}
+	return result
+}
+
+// A longRange pays for each step of a range over numbers of many digits.
+type longRange struct {
+	meter   *meter
+	numbers gojq.Iter
+	bounds  [3]any
+}
+
+func (r *longRange) Next() (any, bool) {
+	for _, bound := range r.bounds {
+		r.meter.number(bound)
+	}
+	return r.numbers.Next()
+}
+
+// bessel pays for jn and yn, which take a step for each order.
+func bessel(m *meter, _ any, args []any) {
+	const maxOrder = 1_000_000
+	m.number(args[0])
+	m.number(args[1])
+	order, _ := gojq.ToFloat64(args[0])
+	if !(math.Abs(order) <= maxOrder) {
+		panic(overLimit("%d for the order of a Bessel function", maxOrder))
+	}
+	m.work(int(math.Abs(order)))
+}
