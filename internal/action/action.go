@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/url"
 	"time"
 
 	"github.com/weir/weir/internal/action/egress"
 	"github.com/weir/weir/internal/action/email"
 	"github.com/weir/weir/internal/action/openapi"
+	"github.com/weir/weir/internal/action/script"
+	"github.com/weir/weir/internal/action/shell"
 	"github.com/weir/weir/internal/action/web"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
@@ -35,9 +38,12 @@ type Config struct {
 
 // Actions holds what calls share: connections, tokens and fetched documents.
 type Actions struct {
-	web     *web.Client
-	openAPI *openapi.Client
-	mailer  *email.Mailer
+	web        *web.Client
+	openAPI    *openapi.Client
+	mailer     *email.Mailer
+	sandbox    *script.Sandbox
+	sources    *web.Documents[string]
+	allowShell bool
 }
 
 // New opens nothing: connections are made when calls need them.
@@ -45,14 +51,31 @@ func New(config Config) *Actions {
 	dial := egress.Guard(config.Dial)
 	client := web.New(dial, cmp.Or(config.UserAgent, "weir"))
 	return &Actions{
-		web:     client,
-		openAPI: openapi.New(client),
-		mailer:  email.New(config.SMTP, dial),
+		web:        client,
+		openAPI:    openapi.New(client),
+		mailer:     email.New(config.SMTP, dial),
+		sandbox:    script.New(),
+		sources:    web.NewDocuments(client, func(code []byte, _ *url.URL) (string, error) { return string(code), nil }),
+		allowShell: config.AllowShell,
 	}
 }
 
 // Do blocks until the call ends or ctx does. It is safe for concurrent use.
 func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
+	switch r := call.Request.(type) {
+	case *effect.Script:
+		return a.runScript(ctx, r)
+	case *effect.Shell:
+		if !a.allowShell {
+			return effect.Result{Fault: fault.Authorization.New("run.shell is turned off; pass --allow-shell to weir to let workflows run commands on this machine")}
+		}
+		return shell.Run(ctx, r)
+	}
+	return a.callOut(ctx, call)
+}
+
+// callOut makes the calls that wait on another system, and so have a default timeout.
+func (a *Actions) callOut(ctx context.Context, call effect.Call) effect.Result {
 	if !call.Timed {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, defaultTimeout, errDefaultTimeout)
@@ -67,6 +90,21 @@ func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
 		return a.mailer.Send(ctx, r, call.Key)
 	}
 	return effect.Result{Fault: fault.Runtime.New("%T is not an action", call.Request)}
+}
+
+func (a *Actions) runScript(ctx context.Context, request *effect.Script) effect.Result {
+	if request.Source == nil {
+		return a.sandbox.Run(ctx, request)
+	}
+	code, fetch := a.sources.Get(ctx, *request.Source)
+	if fetch.Fault != nil {
+		return fetch
+	}
+	fetched := *request
+	fetched.Code, fetched.Source = code, nil
+	result := a.sandbox.Run(ctx, &fetched)
+	result.Secrets = append(result.Secrets, fetch.Secrets...)
+	return result
 }
 
 // Close releases idle connections. Calls in progress end with their contexts.

@@ -63,6 +63,7 @@ func TestEveryWayOutIsGuarded(t *testing.T) {
 		"description":      &effect.OpenAPI{Document: calltest.At(t, forbidden, nil)},
 		"reference":        &effect.OpenAPI{Document: calltest.At(t, server+"/ref", nil), OperationID: "x"},
 		"operation":        &effect.OpenAPI{Document: calltest.At(t, server, nil), OperationID: "x"},
+		"script source":    &effect.Script{Source: new(calltest.At(t, forbidden, nil))},
 		"email":            &effect.Email{To: []string{"ada@example.com"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,5 +137,28 @@ func TestAWaveOfCallsReusesTheConnectionsOfTheLast(t *testing.T) {
 	// net/http drops a connection whose writer is slow to report, so allow a few.
 	if dials.Load() > wave+wave/2 {
 		t.Errorf("%d connections for three waves of %d", dials.Load(), wave)
+	}
+}
+
+func TestAScriptsSourceIsFetchedOnce(t *testing.T) {
+	var fetches atomic.Int64
+	source := calltest.At(t, calltest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		fetches.Add(1)
+		fmt.Fprint(w, "\ufeffreturn n * 2")
+	}), nil)
+	a := open(t, action.Config{})
+	for n := range 3 {
+		result := a.Do(t.Context(), effect.Call{Request: &effect.Script{Source: &source, Globals: map[string]any{"n": n}}})
+		if got := calltest.Output(t, result); got != n*2 || fetches.Load() != 1 {
+			t.Errorf("got %v for %d after %d fetches", got, n, fetches.Load())
+		}
+	}
+}
+
+func TestShellNeedsTheOperatorsConsent(t *testing.T) {
+	call := effect.Call{Request: &effect.Shell{Command: "printf hi"}}
+	calltest.Fault(t, open(t, action.Config{}).Do(t.Context(), call), fault.Authorization, 403, "--allow-shell")
+	if got := calltest.Output(t, open(t, action.Config{AllowShell: true}).Do(t.Context(), call)); got != "hi" {
+		t.Errorf("got %q", got)
 	}
 }
