@@ -67,7 +67,7 @@ func agree(t *testing.T, source, inputText string) bool {
 	}
 	input := decode(t, inputText)
 	before := encode(input)
-	got, err := e.Eval(input, &Env{Yield: stopAfter(100)})
+	got, err := e.Eval(input, &Env{Yield: stopAfter(40)})
 	if errors.Is(err, ErrLimit) || errors.Is(err, errEnough) {
 		return false
 	}
@@ -185,7 +185,7 @@ func TestAgreesOnRegularExpressions(t *testing.T) {
 			pattern = `\\Qa` // gojq cannot find an empty match after an open quote
 		}
 		query := fmt.Sprintf(`("%s") as $re | [match($re; "g", "gi", null)], test($re), gsub($re; "-"), [splits($re)]`, pattern)
-		for _, input := range []string{`""`, `"aab é\nAb ba"`, `"b` + strings.Repeat("c", i%40/39*6000) + ` ab"`} {
+		for _, input := range []string{`""`, `"aab é\nAb ba"`, `"b` + strings.Repeat("c", i%40/39*12_000) + ` ab"`} {
 			if !agree(t, query, input) && len(input) < 100 {
 				t.Errorf("%s failed", query)
 			}

@@ -34,7 +34,7 @@ func Compile(source string, vars []string) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Expr{source: source}
+	e := &Expr{source: source, memory: memoryLimit}
 	readsHost := false
 	noEnviron := gojq.WithEnvironLoader(func() []string { readsHost = true; return nil })
 	// The compiler names each free variable that it meets in the syntax tree,
@@ -91,8 +91,8 @@ func nestedWithin(node reflect.Value, levels int) bool {
 	case reflect.Pointer:
 		return node.IsNil() || levels > 0 && nestedWithin(node.Elem(), levels-1)
 	case reflect.Struct:
-		for i := range node.NumField() {
-			if !nestedWithin(node.Field(i), levels) {
+		for _, field := range node.Fields() {
+			if !nestedWithin(field, levels) {
 				return false
 			}
 		}

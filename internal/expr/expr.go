@@ -43,6 +43,7 @@ type Expr struct {
 	code     *gojq.Code
 	direct   *shortcut // nil unless the expression is that simple
 	patterns patternCache
+	memory   int // the limit, before the allowance for the input
 }
 
 // String returns the source.

@@ -61,7 +61,7 @@ func TestCompileErrors(t *testing.T) {
 		`.a |`:               `4: unexpected end of the expression`,
 		`.a == 'x'`:          `6: unexpected token "'"; jq's strings take double quotes`,
 		`.a + $inptu`:        `5: unknown variable $inptu; the variables here are $input, $context`,
-		`.lenght | lenght`:   `10: unknown function lenght/0; jq has length/0`,
+		`.lengtt | lengtt`:   `10: unknown function lengtt/0; jq has length/0`,
 		`map`:                `0: unknown function map/0; jq has map/1`,
 		`context.a`:          `0: unknown function context/0; the variable is written $context`,
 		`.a == approved`:     `6: unknown function approved/0; a field is written .approved and a string "approved"`,

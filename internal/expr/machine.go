@@ -8,8 +8,8 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-// This file is all that the package knows of gojq's private layout.
-// TestLayout compares it with the version in go.mod.
+// These types mirror gojq's private ones. TestLayout compares them with the
+// version in go.mod.
 
 type program struct {
 	_     []string

@@ -15,11 +15,11 @@ const (
 	// maxDepth bounds recursion over a value, and so Go's stack.
 	maxDepth = 10_000
 
-	// The unit of work is one instruction of gojq, about 20 ns.
-	quantum      = 15_000 // units between two calls of Yield
+	// The unit of work is one instruction of gojq, about 10 ns.
+	quantum      = 32_000 // units between two calls of Yield
 	bytesPerUnit = 16     // allocated, copied or scanned
 	// unwatchedQuanta ends an endless loop where there is no Yield to do so.
-	unwatchedQuanta = 50_000
+	unwatchedQuanta = 25_000
 )
 
 // ErrLimit is wrapped by the error of an evaluation that went over its budget.
@@ -57,7 +57,7 @@ type meter struct {
 }
 
 func newMeter(e *Expr, env *Env, input any, vars []any) *meter {
-	m := &meter{expr: e, env: env, credit: quantum, stride: 1, limit: memoryLimit, headroom: memoryLimit}
+	m := &meter{expr: e, env: env, credit: quantum, stride: 1, limit: e.memory, headroom: e.memory}
 	m.results = m.room[:0:1]
 	m.given = append(append(m.room[1:1], input), vars...)
 	return m

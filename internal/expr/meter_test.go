@@ -41,7 +41,9 @@ var spinners = []string{
 
 func TestHogsFail(t *testing.T) {
 	for _, source := range hogs {
-		if _, err := compile(t, `try (`+source+`) catch "caught"`).Eval(nil, nil); !errors.Is(err, ErrLimit) {
+		e := compile(t, `try (`+source+`) catch "caught"`)
+		e.memory = 8 << 20 // BenchmarkHogs takes the time to fill the real limit
+		if _, err := e.Eval(nil, nil); !errors.Is(err, ErrLimit) {
 			t.Errorf("%s: got %v", source, err)
 		}
 	}
@@ -54,9 +56,9 @@ func TestYieldStopsSpinners(t *testing.T) {
 			if calls++; n != calls {
 				t.Errorf("%s: call %d was numbered %d", source, calls, n)
 			}
-			return stopAfter(250)(n)
+			return stopAfter(120)(n)
 		}})
-		if !errors.Is(err, errEnough) || calls != 250 {
+		if !errors.Is(err, errEnough) || calls != 120 {
 			t.Errorf("%s: got %v after %d calls", source, err, calls)
 		}
 	}
@@ -109,13 +111,11 @@ func BenchmarkHogs(b *testing.B) {
 		for _, source := range hogs {
 			debug.FreeOSMemory()
 			before, peak := held(), 0.0
-			start := time.Now()
-			_, _ = compile(b, source).Eval(nil, &Env{Yield: func(int) error { peak = max(peak, held()); return nil }})
-			grown := max(peak, held()) - before
-			if grown > 150 || time.Since(start) > time.Second {
-				b.Logf("%.0f MiB, %v: %s", grown, time.Since(start), source)
+			_, err := compile(b, source).Eval(nil, &Env{Yield: func(int) error { peak = max(peak, held()); return nil }})
+			if !errors.Is(err, ErrLimit) {
+				b.Errorf("%s: got %v", source, err)
 			}
-			worst = max(worst, grown)
+			worst = max(worst, max(peak, held())-before)
 		}
 	}
 	b.ReportMetric(worst, "peak-MiB")

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"reflect"
 	"runtime"
 	"time"
 	"unsafe"
@@ -74,23 +75,23 @@ func poll(_ *libc.TLS, _, self uintptr) int32 {
 	return 0
 }
 
+// frames are libc's private lists of the memory of the call stack.
+type frames struct{ chunks, large reflect.Value }
+
+func framesOf(tls *libc.TLS) frames {
+	fields := reflect.ValueOf(tls).Elem()
+	return frames{fields.FieldByName("allocaChunks"), fields.FieldByName("allocas")}
+}
+
 // checkFrames holds the call stack to the memory limit too. It is not in the
 // heap, and one frame can take a megabyte.
 func (m *vm) checkFrames() {
-	depth := m.tls.StackSlots()
-	if m.shallowest = min(m.shallowest, depth); depth < m.shallowest+pollEvery/2 {
-		return
+	const chunk = 64 << 10
+	size := m.frames.chunks.Len() * chunk
+	for i := range m.frames.large.Len() {
+		size += int(libc.UsableSize(uintptr(m.frames.large.Index(i).Uint())))
 	}
-	m.shallowest = depth
-	size := 0
-	for next := at[js.TJSRuntime](m.runtime).Fcurrent_stack_frame; next != 0; {
-		frame := at[js.TJSStackFrame](next)
-		if js.XJS_GetClassID(m.tls, frame.Fcur_func) == js.EJS_CLASS_BYTECODE_FUNCTION {
-			size += int(frame.Fvar_refs-frame.Fvar_buf) + int(frame.Farg_count)*int(unsafe.Sizeof(undefined))
-		}
-		next = frame.Fprev_frame
-	}
-	if size > m.heap.limit/2 {
+	if m.heap.mapped+size > m.heap.limit {
 		panic(errMemory)
 	}
 }

@@ -149,5 +149,6 @@ func (h *heap) recycled() *heap {
 	for start := range h.mappings {
 		h.unmap(start)
 	}
+	h.first, h.rest = nil, nil
 	return next
 }

@@ -29,6 +29,7 @@
   };
   const log = logTo(STDOUT), error = logTo(STDERR);
   const writeTo = (stream) => ({ write(text) { host(stream, String(text)); return true; } });
+  const exit = (code = process.exitCode) => host(EXITED, `${code | 0}`);
 
   globalThis.console = { log, info: log, debug: log, error, warn: error };
   const process = globalThis.process = {
@@ -36,7 +37,7 @@
     stdin: { fd: 0, read: () => stdin },
     stdout: writeTo(STDOUT),
     stderr: writeTo(STDERR),
-    exit(code = process.exitCode) { host(EXITED, `${code | 0}`); },
+    exit,
   };
   // Scripts written for Node.js read stdin through fs.
   globalThis.require = (name) => {
@@ -56,7 +57,7 @@
         const json = stringify(value);
         if (json !== undefined) host(RETURNED, json);
         else if (value !== undefined) throw new TypeError(`it is a ${typeof value}`);
-        process.exit();
+        exit();
       } catch (cause) {
         value = `the returned value cannot be written as JSON: ${cause?.message ?? show(cause)}`;
       }

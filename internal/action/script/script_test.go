@@ -138,7 +138,8 @@ func TestNothingCarriesOver(t *testing.T) {
 
 func TestSizeLimits(t *testing.T) {
 	for code, limit := range map[string]string{
-		`const a = []; for (;;) try { a.push("x".repeat(1e6)) } catch {}`: "192 MiB of memory",
+		`const a = []; for (;;) try { a.push("x".repeat(1e6)) } catch {}`:              "192 MiB of memory",
+		`let f = Date; for (let i = 0; i < 900; i++) f = f.bind(); f(...Array(60000))`: "192 MiB of memory",
 		`new ArrayBuffer(2e9)`:                                         "192 MiB of memory",
 		`const f = () => f() + 1; f()`:                                 "nested calls at line 1",
 		`for (;;) console.log("x".repeat(1e6))`:                        "15 MiB of stdout",
@@ -219,9 +220,10 @@ func TestLargeInput(t *testing.T) {
 	for i := range 200_000 {
 		items = append(items, map[string]any{"id": i, "name": fmt.Sprint("the customer with number ", i), "tags": []any{"a", "b"}})
 	}
+	items[0] = map[string]any{"id": 1 << 60}
 	patient := &Sandbox{[]lane{newLane(1, time.Minute, memoryLimit)}}
-	result := patient.Run(t.Context(), &effect.Script{Code: "return items.map(x => ({...x, id: x.id + 1}))", Globals: map[string]any{"items": items}})
-	if got := shown(result); len(got) < 13<<20 || !strings.Contains(got[len(got)-100:], `"id":200000`) {
+	result := patient.Run(t.Context(), &effect.Script{Code: "return items.map(x => ({...x, id: ++x.id}))", Globals: map[string]any{"items": items}})
+	if got := shown(result); len(got) < 13<<20 || !strings.HasPrefix(got, `[{"id":1152921504606846977}`) || !strings.Contains(got[len(got)-100:], `"id":200000`) {
 		t.Errorf("%d bytes: %.200s", len(got), got)
 	}
 }

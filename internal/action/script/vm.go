@@ -29,8 +29,7 @@ type vm struct {
 	context  uintptr
 	deadline time.Time
 	polls    int
-	// shallowest is the least depth of the stack since it was last measured.
-	shallowest int
+	frames   frames
 
 	// report receives the calls of the prelude's host function.
 	report func(kind report, text []byte)
@@ -52,6 +51,7 @@ var errDone = errors.New("the script is done")
 func withVM(ctx context.Context, h *heap, allowed time.Duration, use func(*vm)) (err error) {
 	m := &vm{heap: h, tls: libc.NewTLS(), deadline: time.Now().Add(allowed), rejected: map[js.TJSValue]rejection{}}
 	defer m.tls.Close()
+	m.frames = framesOf(m.tls)
 	defer time.AfterFunc(allowed+grace, h.revoke).Stop()
 	defer context.AfterFunc(ctx, h.revoke)()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
