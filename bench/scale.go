@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/bench/internal/proc"
+	"github.com/weir/weir/bench/internal/trial"
+)
+
+// A scale is a workload for Weir alone. It gets an empty folder, and returns
+// what it found even if a later check fails.
+type scale struct {
+	name    string
+	measure func(ctx context.Context, b *bench, dir string) ([]finding, error)
+}
+
+func (s scale) String() string { return s.name }
+
+var scales = []scale{
+	{"strictness", measureStrictness},
+	{"inflight", measureInFlight},
+	{"pending", measurePending},
+	{"sleeping", measureSleeping},
+	{"events", measureEvents},
+	{"loop", measureLoop},
+	{"scripts", measureScripts},
+	{"isolation", measureIsolation},
+}
+
+// A finding is a figure, with its target if it has one.
+type finding struct {
+	what, figure, target string
+	met                  bool
+}
+
+// oneCall is the smallest workflow that the mock sees.
+var oneCall = trial.Program{Name: "call", Steps: 1, Calls: 1}
+
+func (b *bench) measureScale(ctx context.Context, s scale) (found []finding, err error) {
+	err = b.inFreshFolder(ctx, func(dir string) error {
+		// Whatever hangs becomes a failure.
+		ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+time.Duration(b.rounds+len(hogs))*(b.warmup+b.duration))
+		defer cancel()
+		found, err = s.measure(ctx, b, dir)
+		return err
+	})
+	return found, err
+}
+
+// sized applies -size to a count.
+func (b *bench) sized(count int) int { return max(1, int(float64(count)*b.size)) }
+
+// memory holds the server's peak RSS since boot against the target for waiting runs.
+func (w *weir) memory(what string) (finding, error) {
+	const targetMiB = 150
+	used, err := proc.Used(w.PID())
+	return finding{what + ": peak RSS", figure(used.PeakMiB) + " MiB", figure(targetMiB) + " MiB", used.PeakMiB <= targetMiB}, err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
