@@ -33,28 +33,39 @@ func (m Mistakes) Error() string {
 func ParsePlan(text []byte) (client.PlanSpec, error) { return parse(text, (*reader).plan) }
 
 // A reader gathers mistakes as it walks a tree.
-type reader struct{ mistakes Mistakes }
-
-func parse[T any](text []byte, read func(*reader, *syntax.Node) T) (v T, err error) {
-	root, err := syntax.Parse(text)
-	if e, ok := errors.AsType[*syntax.Error](err); ok {
-		return v, Mistakes{{Line: e.Line, Column: e.Column, Message: e.Message}}
-	}
-	var r reader
-	v = read(&r, root)
-	return v, r.err()
+type reader struct {
+	mistakes Mistakes
+	// references holds the names of plans that were read.
+	references []*syntax.Node
 }
 
-func (r *reader) err() error {
-	if len(r.mistakes) == 0 {
+func parse[T any](text []byte, read func(*reader, *syntax.Node) T) (T, error) {
+	var r reader
+	v := read(&r, r.root(text))
+	if r.mistakes != nil {
+		return v, r.sorted()
+	}
+	return v, nil
+}
+
+func (r *reader) root(text []byte) *syntax.Node {
+	root, err := syntax.Parse(text)
+	if e, ok := errors.AsType[*syntax.Error](err); ok {
+		r.errorf(&syntax.Node{Line: e.Line, Column: e.Column}, "%s", e.Message)
 		return nil
 	}
+	return root
+}
+
+func (r *reader) sorted() Mistakes {
 	slices.SortStableFunc(r.mistakes, func(a, b client.Mistake) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	return slices.Compact(r.mistakes) // aliases lead to one place by several paths
 }
 
+func (r *reader) full() bool { return len(r.mistakes) == maxMistakes }
+
 func (r *reader) errorf(at *syntax.Node, format string, args ...any) {
-	if len(r.mistakes) < maxMistakes {
+	if !r.full() {
 		r.mistakes = append(r.mistakes, client.Mistake{Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)})
 	}
 }
@@ -108,6 +119,8 @@ func (r *reader) planName(n *syntax.Node) string {
 	}
 	if err := CheckName("a plan", text(n)); err != nil {
 		r.errorf(n, "%v", err)
+	} else {
+		r.references = append(r.references, n)
 	}
 	return text(n)
 }

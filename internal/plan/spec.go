@@ -28,7 +28,7 @@ func (specs Specs) Resolve(name string) (*Plan, error) {
 	case err != nil:
 		return nil, err
 	case Builtin[base] == nil:
-		return nil, fmt.Errorf("there is no plan %.80q; %s", base, advise(base, specs.Names()))
+		return nil, noPlan(base, specs.Names())
 	case len(chain) == 0:
 		return Builtin[base], nil
 	}
@@ -65,4 +65,8 @@ func (specs Specs) ancestry(name string) (chain []string, base string, err error
 
 func (f field) refusal(text string) string {
 	return fmt.Sprintf("%s is %.40q, but must be %s, or null for no limit", f.name, text, f.allowed)
+}
+
+func noPlan(name string, known []string) error {
+	return fmt.Errorf("there is no plan %.80q; %s", name, advise(name, known))
 }
