@@ -36,8 +36,8 @@ type heap struct {
 	revoked  bool
 }
 
-// at reads C memory as a T.
-func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
+// at is the T at an address that QuickJS holds: C memory, or the pinned vm.
+func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
 
 func bytesAt(address uintptr, n int) []byte { return unsafe.Slice(at[byte](address), n) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,11 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-var sandbox = New()
+var (
+	sandbox = New()
+	// patient keeps a busy machine from turning a test of size into one of time.
+	patient = &Sandbox{[]lane{newLane(1, time.Hour, memoryLimit)}}
+)
 
 // shown is a result's output as JSON, or its fault's detail.
 func shown(result effect.Result) string {
@@ -45,9 +50,9 @@ func TestResults(t *testing.T) {
 		`try { await Promise.reject(1) } catch { return "handled" }`:                      `"handled"`,
 		`console.log("a"); try { process.exit(0) } finally { console.log("b") }`:          `"a"`,
 		`return 2n ** 64n`: `18446744073709551616`,
-		`return [typeof std, typeof os, typeof fetch, typeof host].join()`:           `"undefined,undefined,undefined,undefined"`,
-		"const f = (n) => n && 1 + f(n - 1); return f(2000)":                         `2000`,
-		"for (let i = 0; i < 1e5; i++) { const a = {s: 'x'.repeat(4000)}; a.a = a }": `""`,
+		`return [typeof std, typeof os, typeof fetch, typeof host].join()`:                `"undefined,undefined,undefined,undefined"`,
+		"const f = (n) => n && 1 + f(n - 1); return f(2000)":                              `2000`,
+		"for (let i = 0; i < 4000; i++) { const a = {b: new ArrayBuffer(1e5)}; a.a = a }": `""`,
 
 		"let a = 1\nthrow new Error('boom')":               `fault: the script failed at line 2: Error: boom`,
 		"function f() {\n  null.x\n}\nf()":                 `fault: the script failed at line 2: TypeError: cannot read property 'x' of null`,
@@ -138,17 +143,17 @@ func TestNothingCarriesOver(t *testing.T) {
 
 func TestSizeLimits(t *testing.T) {
 	for code, limit := range map[string]string{
-		`const a = []; for (;;) try { a.push("x".repeat(1e6)) } catch {}`:              "192 MiB of memory",
+		`const a = []; for (;;) try { a.push(new ArrayBuffer(1e6)) } catch {}`:         "192 MiB of memory",
 		`let f = Date; for (let i = 0; i < 900; i++) f = f.bind(); f(...Array(60000))`: "192 MiB of memory",
 		`new ArrayBuffer(2e9)`:                                         "192 MiB of memory",
 		`const f = () => f() + 1; f()`:                                 "nested calls at line 1",
-		`for (;;) console.log("x".repeat(1e6))`:                        "15 MiB of stdout",
-		`for (;;) console.error("x".repeat(1e6))`:                      "15 MiB of stderr",
+		`for (const s = "x".repeat(1e5);;) console.log(s)`:             "15 MiB of stdout",
+		`for (const s = "x".repeat(1e5);;) console.error(s)`:           "15 MiB of stderr",
 		`return "x".repeat(16 << 20)`:                                  "15 MiB of returned JSON",
 		`let a = []; for (let i = 0; i < 1100; i++) a = [a]; return a`: "1000 levels deep",
 		`const f = (() => f() + 1).bind(null, ...Array(60000)); f()`:   "192 MiB of memory",
 	} {
-		got := shown(sandbox.Run(t.Context(), &effect.Script{Code: code, Process: effect.Process{Return: effect.All}}))
+		got := shown(patient.Run(t.Context(), &effect.Script{Code: code, Process: effect.Process{Return: effect.All}}))
 		if !strings.HasPrefix(got, "fault") || !strings.HasSuffix(got, limit) {
 			t.Errorf("%s: got %.200s, want a fault that names %s", code, got, limit)
 		}
@@ -175,11 +180,10 @@ func TestTimeLimit(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	endless := &Sandbox{[]lane{newLane(1, time.Hour, memoryLimit)}}
 	for _, code := range spinners {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(10*time.Millisecond, cancel)
-		if got := shown(endless.Run(ctx, &effect.Script{Code: code})); got != "fault: the script was stopped: context canceled" {
+		if got := shown(patient.Run(ctx, &effect.Script{Code: code})); got != "fault: the script was stopped: context canceled" {
 			t.Errorf("%s: %s", code, got)
 		}
 	}
@@ -216,12 +220,14 @@ func TestQuickScriptsPassSlowOnes(t *testing.T) {
 }
 
 func TestLargeInput(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes QuickJS take minutes over this")
+	}
 	var items []any
 	for i := range 200_000 {
 		items = append(items, map[string]any{"id": i, "name": fmt.Sprint("the customer with number ", i), "tags": []any{"a", "b"}})
 	}
 	items[0] = map[string]any{"id": 1 << 60}
-	patient := &Sandbox{[]lane{newLane(1, time.Minute, memoryLimit)}}
 	result := patient.Run(t.Context(), &effect.Script{Code: "return items.map(x => ({...x, id: ++x.id}))", Globals: map[string]any{"items": items}})
 	if got := shown(result); len(got) < 13<<20 || !strings.HasPrefix(got, `[{"id":1152921504606846977}`) || !strings.Contains(got[len(got)-100:], `"id":200000`) {
 		t.Errorf("%d bytes: %.200s", len(got), got)
