@@ -27,13 +27,16 @@ type Backlog struct {
 	quotas Quotas
 	runs   Window
 	lanes  map[string]*lane
-	// Lanes that may go are in one of two rounds. While sources compete for the
-	// org's quota, one that has had its turn waits in the other round.
+	// sourceMemory is the longest period per source so far, for lanes yet to be made.
+	sourceMemory time.Duration
+	// Lanes that may go are in this round or the next. They only ever join the
+	// next, so a round ends however many sources come and go, and none starves.
 	rounds  [2]laneHeap
 	round   int
 	parked  laneHeap           // held by their own window
 	idle    deque.Deque[*lane] // empty, and kept for their windows
-	reading bool
+	reading bool               // a turn is under way
+	taking  *lane              // whose, unless one of its runs was withdrawn since
 
 	waiting, admitted int64
 	busyLanes         int64
@@ -48,11 +51,11 @@ func NewBacklog(now time.Time, quotas Quotas) *Backlog {
 
 // Set changes the quotas for the runs that are not yet admitted.
 func (b *Backlog) Set(now time.Time, quotas Quotas) {
-	b.quotas = quotas
+	b.quotas, b.sourceMemory = quotas, max(b.sourceMemory, quotas.PerSource.Period)
 	b.runs.Set(now, quotas.Runs)
 	for _, l := range b.lanes {
 		l.window.Set(now, quotas.PerSource)
-		b.queue(now, l, b.round)
+		b.queue(now, l)
 	}
 }
 
@@ -61,11 +64,12 @@ func (b *Backlog) Memory() time.Duration {
 	if b.quotas.Runs.Limit == 0 && b.quotas.PerSource.Limit == 0 {
 		return 0
 	}
-	return max(b.runs.Memory(), b.quotas.PerSource.Period)
+	return max(b.runs.Memory(), b.sourceMemory)
 }
 
 // RestoreStart counts a start that an earlier process stored.
 func (b *Backlog) RestoreStart(now time.Time, source string, g Grant, memory time.Duration) {
+	b.sourceMemory = max(b.sourceMemory, memory)
 	l := b.lane(now, source)
 	b.runs.Restore(now, g, memory)
 	l.window.Restore(now, g, memory)
@@ -91,7 +95,7 @@ func (b *Backlog) Join(now time.Time, source string) (place int64) {
 // Admit admits a run that has just joined, if it overtakes nothing that may go.
 func (b *Backlog) Admit(now time.Time, source string) bool {
 	l := b.lanes[source]
-	if l.waiting-l.admitted > 1 || b.Ready(now) || b.reading || min(b.room(now), l.room(now)) <= 0 {
+	if l.queued() > 1 || b.Ready(now) || b.reading || min(b.room(now), l.room(now)) <= 0 {
 		return false
 	}
 	b.hold(l, 1)
@@ -102,7 +106,7 @@ func (b *Backlog) Admit(now time.Time, source string) bool {
 func (b *Backlog) Offer(now time.Time, source string, run int64) {
 	if l := b.lanes[source]; l != nil && l.waiting > 0 && (!l.unread || run < l.from) {
 		l.unread, l.from = true, run
-		b.queue(now, l, b.round)
+		b.queue(now, l)
 	}
 }
 
@@ -111,15 +115,14 @@ func (b *Backlog) Offer(now time.Time, source string, run int64) {
 type Turn struct {
 	Source             string
 	From, Before, Room int64
-	round              int
 }
 
-// Ready reports whether Next would give a turn.
+// Ready reports whether Next would give a turn. There is one turn at a time.
 func (b *Backlog) Ready(now time.Time) bool {
 	for len(b.parked) > 0 && !b.parked[0].due.After(now) {
-		b.queue(now, b.parked[0], b.round)
+		b.queue(now, b.parked[0])
 	}
-	return len(b.rounds[0])+len(b.rounds[1]) > 0 && b.room(now) > 0
+	return !b.reading && b.mayGo() > 0 && b.room(now) > 0
 }
 
 // Next gives the turn to the lane with the oldest head or, while sources
@@ -130,13 +133,16 @@ func (b *Backlog) Next(now time.Time) (Turn, bool) {
 	}
 	room := b.room(now)
 	contended := b.waiting-b.admitted > room
-	this, other := b.rounds[b.round], b.rounds[1-b.round]
-	if len(this) == 0 || !contended && len(other) > 0 && other[0].from < this[0].from {
+	if len(b.rounds[b.round]) == 0 {
 		b.round = 1 - b.round
 	}
-	l := heap.Pop(&b.rounds[b.round]).(*lane)
-	l.unread, b.reading = false, true
-	turn := Turn{l.name, l.from, math.MaxInt64, min(room, l.room(now)), b.round}
+	from, next := &b.rounds[b.round], &b.rounds[1-b.round]
+	if !contended && len(*next) > 0 && (*next)[0].from < (*from)[0].from {
+		from = next
+	}
+	l := heap.Pop(from).(*lane)
+	l.unread, b.reading, b.taking = false, true, l
+	turn := Turn{l.name, l.from, math.MaxInt64, min(room, l.room(now))}
 	for _, rivals := range b.rounds {
 		switch {
 		case len(rivals) == 0:
@@ -146,16 +152,14 @@ func (b *Backlog) Next(now time.Time) (Turn, bool) {
 			turn.Before = min(turn.Before, rivals[0].from)
 		}
 	}
-	if contended {
-		turn.round = 1 - b.round
-	}
 	return turn, true
 }
 
-// Take admits one run of a turn, unless the quotas have been lowered since.
+// Take admits one run of a turn, unless since Next the quotas have been lowered,
+// the lane's runs have left, or an older one has been withdrawn or offered.
 func (b *Backlog) Take(now time.Time, turn Turn) bool {
 	l := b.lanes[turn.Source]
-	if min(b.room(now), l.room(now)) <= 0 {
+	if l != b.taking || l.queued() == 0 || l.unread && l.from < turn.From || min(b.room(now), l.room(now)) <= 0 {
 		return false
 	}
 	b.hold(l, 1)
@@ -164,7 +168,7 @@ func (b *Backlog) Take(now time.Time, turn Turn) bool {
 
 // Took ends a turn. Next is the lane's oldest run that was not taken, or 0.
 func (b *Backlog) Took(now time.Time, turn Turn, next int64) {
-	b.reading = false
+	b.reading, b.taking = false, nil
 	l := b.lanes[turn.Source]
 	if l == nil || l.waiting == 0 {
 		return
@@ -172,8 +176,7 @@ func (b *Backlog) Took(now time.Time, turn Turn, next int64) {
 	if next != 0 && (!l.unread || next < l.from) {
 		l.unread, l.from = true, next
 	}
-	l.unqueue()
-	b.queue(now, l, turn.round)
+	b.queue(now, l)
 }
 
 // Start counts the start of an admitted run.
@@ -188,8 +191,11 @@ func (b *Backlog) Start(now time.Time, source string) {
 // Withdraw takes back an admission. The caller Offers the run again.
 func (b *Backlog) Withdraw(now time.Time, source string) {
 	l := b.lanes[source]
+	if b.taking == l {
+		b.taking = nil
+	}
 	b.hold(l, -1)
-	b.queue(now, l, b.round)
+	b.queue(now, l)
 }
 
 // Leave counts out a run that will not start from this backlog.
@@ -203,7 +209,7 @@ func (b *Backlog) Leave(now time.Time, source string, admitted bool) {
 		l.unqueue()
 		b.retire(l)
 	}
-	b.queue(now, l, b.round)
+	b.queue(now, l)
 }
 
 // Due returns when Next may give a turn, or zero if only another call can change that.
@@ -211,81 +217,15 @@ func (b *Backlog) Due(now time.Time) time.Time {
 	if b.Ready(now) {
 		return now
 	}
-	if b.admitted >= b.quotas.Runs.Limit && b.quotas.Runs.Limit > 0 {
+	if b.reading || b.admitted >= b.quotas.Runs.Limit && b.quotas.Runs.Limit > 0 {
 		return time.Time{}
 	}
 	due := b.runs.Nth(now, b.admitted+1)
 	switch {
-	case len(b.rounds[0])+len(b.rounds[1]) > 0:
+	case b.mayGo() > 0:
 		return due
 	case len(b.parked) > 0:
 		return later(due, b.parked[0].due)
 	}
 	return time.Time{}
-}
-
-// queue puts a lane with unread runs where its window says. A lane that may go
-// and already has a place in a round stays in that round.
-func (b *Backlog) queue(now time.Time, l *lane, round int) {
-	if !l.unread {
-		return
-	}
-	target := &b.rounds[round]
-	if l.heap != nil && l.heap != &b.parked {
-		target = l.heap
-	}
-	l.unqueue()
-	switch l.due = (time.Time{}); {
-	case l.room(now) > 0:
-		heap.Push(target, l)
-	case l.admitted < b.quotas.PerSource.Limit:
-		l.due = l.window.Nth(now, l.admitted+1)
-		heap.Push(&b.parked, l)
-	}
-}
-
-func (b *Backlog) room(now time.Time) int64 { return b.runs.Room(now) - b.admitted }
-
-func (b *Backlog) hold(l *lane, n int64) { l.admitted, b.admitted = l.admitted+n, b.admitted+n }
-
-func (b *Backlog) count(l *lane, n int64) {
-	if l.waiting == 0 {
-		b.busyLanes++
-	}
-	if l.waiting, b.waiting = l.waiting+n, b.waiting+n; l.waiting == 0 {
-		b.busyLanes--
-	}
-}
-
-func (b *Backlog) lane(now time.Time, source string) *lane {
-	l := b.lanes[source]
-	if l == nil {
-		b.sweep(now)
-		l = &lane{name: source}
-		l.window.Set(now, b.quotas.PerSource)
-		b.lanes[source] = l
-	}
-	return l
-}
-
-func (b *Backlog) retire(l *lane) {
-	if !l.idle {
-		l.idle = true
-		b.idle.PushBack(l)
-	}
-}
-
-// sweep looks at two idle lanes for each new one, and forgets those whose
-// window is empty. Forgetting any other would refill it.
-func (b *Backlog) sweep(now time.Time) {
-	for range min(2, b.idle.Len()) {
-		l := b.idle.PopFront()
-		switch l.idle = false; {
-		case l.waiting > 0:
-		case l.window.empty(now):
-			delete(b.lanes, l.name)
-		default:
-			b.retire(l)
-		}
-	}
 }

@@ -24,6 +24,14 @@ type lane struct {
 
 func (l *lane) room(now time.Time) int64 { return l.window.Room(now) - l.admitted }
 
+// queued counts the runs that are not admitted. A nil lane has none.
+func (l *lane) queued() int64 {
+	if l == nil {
+		return 0
+	}
+	return l.waiting - l.admitted
+}
+
 func (l *lane) unqueue() {
 	if l.heap != nil {
 		heap.Remove(l.heap, l.index)
@@ -32,6 +40,13 @@ func (l *lane) unqueue() {
 
 // A laneHeap orders lanes by when they are due, then by their oldest run.
 type laneHeap []*lane
+
+func (h laneHeap) first() *lane {
+	if len(h) == 0 {
+		return nil
+	}
+	return h[0]
+}
 
 func (h laneHeap) Len() int { return len(h) }
 
@@ -58,4 +73,73 @@ func (h *laneHeap) Pop() any {
 	l := (*h)[last]
 	(*h)[last], *h, l.heap = nil, (*h)[:last], nil
 	return l
+}
+
+// queue puts a lane with unread runs where its window says. A lane that may go
+// and already has a place in a round stays in that round.
+func (b *Backlog) queue(now time.Time, l *lane) {
+	if !l.unread {
+		return
+	}
+	target := &b.rounds[1-b.round]
+	if l.heap != nil && l.heap != &b.parked {
+		target = l.heap
+	}
+	l.unqueue()
+	switch l.due = (time.Time{}); {
+	case l.room(now) > 0:
+		heap.Push(target, l)
+	case l.admitted < b.quotas.PerSource.Limit:
+		l.due = l.window.Nth(now, l.admitted+1)
+		heap.Push(&b.parked, l)
+	}
+}
+
+// mayGo counts the lanes that only the org's quota can hold.
+func (b *Backlog) mayGo() int64 { return int64(len(b.rounds[0]) + len(b.rounds[1])) }
+
+func (b *Backlog) room(now time.Time) int64 { return b.runs.Room(now) - b.admitted }
+
+func (b *Backlog) hold(l *lane, n int64) { l.admitted, b.admitted = l.admitted+n, b.admitted+n }
+
+func (b *Backlog) count(l *lane, n int64) {
+	if l.waiting == 0 {
+		b.busyLanes++
+	}
+	if l.waiting, b.waiting = l.waiting+n, b.waiting+n; l.waiting == 0 {
+		b.busyLanes--
+	}
+}
+
+func (b *Backlog) lane(now time.Time, source string) *lane {
+	l := b.lanes[source]
+	if l == nil {
+		b.sweep(now)
+		l = &lane{name: source, window: Window{memory: b.sourceMemory}}
+		l.window.Set(now, b.quotas.PerSource)
+		b.lanes[source] = l
+	}
+	return l
+}
+
+func (b *Backlog) retire(l *lane) {
+	if !l.idle {
+		l.idle = true
+		b.idle.PushBack(l)
+	}
+}
+
+// sweep looks at two idle lanes for each new one, and forgets those whose
+// window is empty. Forgetting any other would refill it.
+func (b *Backlog) sweep(now time.Time) {
+	for range min(2, b.idle.Len()) {
+		l := b.idle.PopFront()
+		switch l.idle = false; {
+		case l.waiting > 0:
+		case l.window.empty(now):
+			delete(b.lanes, l.name)
+		default:
+			b.retire(l)
+		}
+	}
 }

@@ -37,6 +37,9 @@ func (l *Limiter) Memory() time.Duration { return l.whole.Memory() }
 
 // Set changes the rate at once.
 func (l *Limiter) Set(now time.Time, rate Rate) {
+	if rate.Span() > l.Memory() {
+		l.reserve.void() // it was stored for too short a time
+	}
 	l.rate = rate
 	l.whole.Set(now, Rate{rate.Limit, rate.Span()})
 	l.tenth.Set(now, Rate{(rate.Limit + 4) / 5, rate.Period/10 + rate.guard()})
@@ -46,6 +49,7 @@ func (l *Limiter) Set(now time.Time, rate Rate) {
 // Wake says that until now no work was waiting for a permit.
 func (l *Limiter) Wake(now time.Time) {
 	l.slot = later(l.slot, now.Add(-l.rate.Interval()))
+	l.reserve.landed = false // idle time says nothing about the disk
 }
 
 // Due returns the first moment from now on at which the rate allows a start.
@@ -56,6 +60,7 @@ func (l *Limiter) Due(now time.Time) time.Time {
 
 // Take uses a permit if one is due and reserved. The rate must be on.
 func (l *Limiter) Take(now time.Time) bool {
+	l.reserve.measure(now)
 	if l.Due(now).After(now) || !l.reserve.take(now) {
 		return false
 	}

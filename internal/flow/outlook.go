@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 )
@@ -27,70 +26,6 @@ func (b *Backlog) InLane(source string) int64 {
 	return 0
 }
 
-// An Overflow is why the buffer refuses some runs.
-type Overflow struct {
-	// Needed is how many runs would wait.
-	Needed int64
-	// Never says that they would not fit an empty buffer either.
-	Never bool
-	// Starts is how many waiting runs must start before they fit.
-	Starts int64
-	// At is when the quotas will have let that many start.
-	At time.Time
-}
-
-// Overflows reports whether the buffer refuses runs from these sources. A run
-// that can start now needs no room. While prompt is false something else, such
-// as the task rate limit, makes every run wait.
-func (b *Backlog) Overflows(now time.Time, sources []string, prompt bool) (Overflow, bool) {
-	needed := b.waiting + int64(len(sources))
-	if b.quotas.Buffer < 0 || needed <= b.quotas.Buffer {
-		return Overflow{}, false
-	}
-	counts := map[string]int64{}
-	for _, source := range sources {
-		counts[source]++
-	}
-	var immediate, atBest int64
-	if prompt {
-		for source, n := range counts {
-			atBest += min(n, limitOf(b.quotas.PerSource))
-			if l := b.lanes[source]; l == nil {
-				immediate += min(n, limitOf(b.quotas.PerSource))
-			} else if l.waiting == l.admitted {
-				immediate += min(n, max(l.room(now), 0))
-			}
-		}
-		if atBest = min(atBest, limitOf(b.quotas.Runs)); b.Ready(now) {
-			immediate = 0
-		}
-		immediate = min(immediate, max(b.room(now), 0))
-		needed -= b.admitted + immediate
-	}
-	if needed <= b.quotas.Buffer || immediate == int64(len(sources)) {
-		return Overflow{}, false
-	}
-	starts := needed - b.quotas.Buffer
-	return Overflow{needed, int64(len(sources))-atBest > b.quotas.Buffer, starts, b.drained(now, sources[0], starts)}, true
-}
-
-func limitOf(r Rate) int64 { return cmp.Or(r.Limit, math.MaxInt64) }
-
-// drained estimates when n runs that are not yet admitted will have started.
-// Counting on one lane alone errs on the late side, so a caller that comes
-// back then finds room.
-func (b *Backlog) drained(now time.Time, source string, n int64) time.Time {
-	at := b.runs.Nth(now, b.admitted+n)
-	l := b.lanes[source]
-	if len(b.parked) > 0 {
-		l = b.parked[0]
-	}
-	if l != nil && (n > 1 || len(b.rounds[0])+len(b.rounds[1]) == 0) {
-		at = later(at, l.window.Nth(now, l.admitted+n))
-	}
-	return at
-}
-
 // A Forecast says what holds a waiting run.
 type Forecast struct {
 	// Quota is Runs, RunsPerSource, or empty if neither holds it.
@@ -108,18 +43,50 @@ func (b *Backlog) Forecast(now time.Time, source string, position int64) Forecas
 		return Forecast{At: now, Ahead: position}
 	}
 	// Sources take turns, so each other lane gets about as far as this one.
-	others := min(b.waiting-l.waiting, position*(b.busyLanes-1))
-	forecast := Forecast{At: now, Ahead: position + others}
+	ahead := func(position int64) int64 { return position + min(b.waiting-l.waiting, position*(b.busyLanes-1)) }
+	forecast := Forecast{At: now, Ahead: ahead(position)}
 	if position <= l.admitted {
 		return forecast
 	}
-	if at := l.window.Nth(now, position); at.After(now) {
-		forecast.Quota, forecast.At = RunsPerSource, at
-	}
-	if at := b.runs.Nth(now, forecast.Ahead); at.After(forecast.At) {
-		forecast.Quota, forecast.At = Runs, at
+	if forecast.At = b.start(now, &l.window, position, ahead); forecast.At.After(now) {
+		forecast.Quota = RunsPerSource
+		if b.runs.Nth(now, forecast.Ahead).After(l.window.Nth(now, position)) {
+			forecast.Quota = Runs
+		}
 	}
 	return forecast
+}
+
+// start returns when both windows let a lane's nth run start, if it is the
+// org's ahead(n)th. That can be later than either says alone: when one window
+// opens wide, the other still lets the runs through a period at a time.
+func (b *Backlog) start(now time.Time, lane *Window, n int64, ahead func(int64) int64) time.Time {
+	return later(
+		paced(n, lane.rate, b.runs.rate, func(i int64) time.Time { return b.runs.Nth(now, ahead(i)) }),
+		paced(n, b.runs.rate, lane.rate, func(i int64) time.Time { return lane.Nth(now, i) }))
+}
+
+// mostSteps bounds the work of a forecast. One that would need more is far off,
+// and may be early by up to a period.
+const mostSteps = 1024
+
+// paced returns the latest of the bounds "run n starts k periods of pace after
+// run n - k*pace.Limit", where nth says when a window of rate other lets a run start.
+func paced(n int64, pace, other Rate, nth func(int64) time.Time) time.Time {
+	if pace.Limit == 0 || other.Limit == 0 {
+		return nth(n)
+	}
+	// The bounds repeat every other.Limit steps, rising if pace is the slower rate.
+	last := (n - 1) / pace.Limit
+	first, steps := int64(0), min(last+1, other.Limit, mostSteps)
+	if float64(pace.Period)/float64(pace.Limit) > float64(other.Period)/float64(other.Limit) {
+		first = last + 1 - steps
+	}
+	var at time.Time
+	for k := first; k < first+steps; k++ {
+		at = later(at, pace.after(nth(n-k*pace.Limit), k))
+	}
+	return at
 }
 
 // A Use is how much of a run quota is taken, and how many runs wait for it.

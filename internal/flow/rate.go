@@ -2,6 +2,7 @@ package flow
 
 import (
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -36,3 +37,11 @@ func (r Rate) guard() time.Duration { return min(r.Period/100, 50*time.Milliseco
 
 // Interval is the time between a Limiter's starts while work is waiting.
 func (r Rate) Interval() time.Duration { return r.Span() / time.Duration(max(r.Limit, 1)) }
+
+// after adds whole periods to a time, up to a century and a half.
+func (r Rate) after(t time.Time, periods int64) time.Time {
+	if periods == 0 {
+		return t
+	}
+	return t.Add(time.Duration(min(periods, math.MaxInt64/2/int64(r.Period))) * r.Period)
+}

@@ -16,6 +16,7 @@ type Queue[T any] struct {
 	Weight int
 	items  deque.Deque[T]
 	used   int
+	listed bool // in the ring
 }
 
 // Len counts the queue's items.
@@ -37,30 +38,42 @@ func (t *Turns[T]) PushFront(q *Queue[T], item T) {
 }
 
 func (t *Turns[T]) join(q *Queue[T]) {
-	if t.size++; q.items.Len() == 0 {
+	if t.size++; !q.listed {
+		q.listed = true
 		t.ring.PushBack(q)
 	}
 }
 
 // Peek returns the item whose turn it is. There must be one.
-func (t *Turns[T]) Peek() T { return t.ring.Front().items.Front() }
+func (t *Turns[T]) Peek() T { return t.current().items.Front() }
 
 // Pop removes the item whose turn it is and counts it against its queue.
 func (t *Turns[T]) Pop() T {
-	t.ring.Front().used++
-	return t.Drop()
+	item, q := t.Drop(), t.ring.Front()
+	if q.used++; q.used >= q.Weight {
+		t.pass()
+	}
+	return item
 }
 
 // Drop removes the item whose turn it is at no cost to its queue.
 func (t *Turns[T]) Drop() T {
-	q := t.ring.Front()
-	item := q.items.PopFront()
 	t.size--
-	if q.items.Len() == 0 || q.used >= max(q.Weight, 1) {
-		t.ring.PopFront()
-		if q.used = 0; q.items.Len() > 0 {
-			t.ring.PushBack(q)
-		}
+	return t.current().items.PopFront()
+}
+
+// current ends the turn of an emptied queue only when the next item is wanted.
+// So a party that lines up one item at a time still gets its weight.
+func (t *Turns[T]) current() *Queue[T] {
+	if t.ring.Front().Len() == 0 {
+		t.pass()
 	}
-	return item
+	return t.ring.Front()
+}
+
+func (t *Turns[T]) pass() {
+	q := t.ring.PopFront()
+	if q.used, q.listed = 0, q.Len() > 0; q.listed {
+		t.ring.PushBack(q)
+	}
 }

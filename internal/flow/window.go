@@ -20,10 +20,13 @@ type Grant struct {
 	N  int64
 }
 
-// exactMarks is how many separate moments a Window remembers exactly. Beyond
-// that it merges close neighbours into the later one, which can only delay a
-// grant, by at most this fraction of the period, and which bounds its memory.
-const exactMarks = 1 << 15
+// A Window remembers up to exactMarks separate moments. Beyond that it merges
+// close neighbours into the later one, which bounds its memory and can only
+// delay a grant, by at most one of the period's grains.
+const (
+	exactMarks = 1 << 16
+	grains     = exactMarks / 8
+)
 
 // A Window allows at most Limit grants in any interval of one Period. Grants
 // are numbered, and grant n is allowed once grant n-Limit has left the window.
@@ -59,10 +62,11 @@ func (w *Window) Memory() time.Duration { return w.memory }
 // Used counts the grants of the last period.
 func (w *Window) Used(now time.Time) int64 {
 	w.forget(now)
-	i := sort.Search(w.marks.Len(), func(i int) bool { return now.Sub(w.marks.At(i).at) < w.rate.Period })
-	if i == 0 {
+	counts := func(i int) bool { return now.Sub(w.marks.At(i).at) < w.rate.Period }
+	if w.marks.Len() == 0 || counts(0) {
 		return w.granted() - w.gone
 	}
+	i := sort.Search(w.marks.Len(), counts)
 	return w.granted() - w.marks.At(i-1).upTo
 }
 
@@ -86,23 +90,42 @@ func (w *Window) Nth(now time.Time, n int64) time.Time {
 		i := sort.Search(w.marks.Len(), func(i int) bool { return w.marks.At(i).upTo >= mustLeave })
 		at = later(now, w.marks.At(i).at.Add(w.rate.Period))
 	}
-	return at.Add(time.Duration(min(periods, math.MaxInt64/2/int64(w.rate.Period))) * w.rate.Period)
+	return w.rate.after(at, periods)
 }
 
 // Add counts grants. One that is older than the last counts as made with it.
 func (w *Window) Add(g Grant) {
 	w.forget(g.At)
 	next := mark{g.At, w.granted() + g.N}
-	if n := w.marks.Len(); n > 0 {
-		last := w.marks.Back()
-		if !g.At.After(last.at) {
-			next.at = last.at
-			w.marks.PopBack()
-		} else if n > exactMarks && g.At.Sub(w.marks.At(n-2).at) < w.rate.Period/exactMarks {
-			w.marks.PopBack()
-		}
+	if w.marks.Len() > 0 && !g.At.After(w.marks.Back().at) {
+		next.at = w.marks.PopBack().at
+	} else if w.marks.Len() >= exactMarks {
+		w.thin(g.At)
 	}
 	w.marks.PushBack(next)
+}
+
+// thin leaves at most half of exactMarks. A mark goes when its neighbours are
+// within a grain of each other, so delays do not add up over several passes.
+// Marks kept only for a longer period of the past get that period's grain.
+func (w *Window) thin(now time.Time) {
+	kept, last := 0, w.marks.Len()-1
+	for i := 1; i <= last; i++ {
+		if i < last {
+			next, grain := w.marks.At(i+1).at, w.rate.Period/grains
+			if now.Sub(next) >= w.rate.Period {
+				grain = w.memory / grains
+			}
+			if next.Sub(w.marks.At(kept).at) < grain {
+				continue
+			}
+		}
+		kept++
+		w.marks.Set(kept, w.marks.At(i))
+	}
+	for w.marks.Len() > kept+1 {
+		w.marks.PopBack()
+	}
 }
 
 // Restore counts a grant that an earlier process stored, with its Memory then.
@@ -131,6 +154,9 @@ func (w *Window) Grants(now time.Time, limit int) (grants []Grant) {
 	grain, counted := w.memory/time.Duration(limit), w.gone
 	var opened time.Time
 	for m := range w.marks.Iter() {
+		if m.upTo == counted {
+			continue // its grants were removed
+		}
 		if w.marks.Len() <= limit || len(grants) == 0 || m.at.Sub(opened) >= grain {
 			grants, opened = append(grants, Grant{}), m.at
 		}
