@@ -19,27 +19,27 @@ const (
 	Unchanged Outcome = "unchanged"
 )
 
-// A Quota is one limit of a plan, such as "200/1m", "500KiB", "24h" or "100".
-type Quota string
+// A PlanLimit is one limit of a plan, such as "200/1m", "500KiB", "24h" or "100".
+type PlanLimit string
 
 // NoLimit is null in JSON.
-const NoLimit Quota = ""
+const NoLimit PlanLimit = ""
 
 // MarshalJSON writes a count as a number.
-func (q Quota) MarshalJSON() ([]byte, error) {
-	if q == NoLimit {
+func (l PlanLimit) MarshalJSON() ([]byte, error) {
+	if l == NoLimit {
 		return []byte("null"), nil
 	}
-	if n, err := strconv.ParseInt(string(q), 10, 64); err == nil && strconv.FormatInt(n, 10) == string(q) {
-		return []byte(q), nil
+	if n, err := strconv.ParseInt(string(l), 10, 64); err == nil && strconv.FormatInt(n, 10) == string(l) {
+		return []byte(l), nil
 	}
-	return json.Marshal(string(q))
+	return json.Marshal(string(l))
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (q *Quota) UnmarshalJSON(text []byte) error {
-	if *q = NoLimit; string(text) != "null" {
-		*q = Quota(strings.Trim(string(text), `"`))
+func (l *PlanLimit) UnmarshalJSON(text []byte) error {
+	if *l = NoLimit; string(text) != "null" {
+		*l = PlanLimit(strings.Trim(string(text), `"`))
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ type PlanSpec struct {
 	// Extends names the plan that gives the other limits. Empty is "standard".
 	Extends string
 	// Limits holds the limits that differ, by field.
-	Limits map[string]Quota
+	Limits map[string]PlanLimit
 }
 
 // MarshalJSON writes the limits beside "extends".
@@ -58,20 +58,20 @@ func (s PlanSpec) MarshalJSON() ([]byte, error) {
 	if s.Extends != "" {
 		fields["extends"], _ = json.Marshal(s.Extends)
 	}
-	for name, quota := range s.Limits {
-		fields[name], _ = quota.MarshalJSON()
+	for name, limit := range s.Limits {
+		fields[name], _ = limit.MarshalJSON()
 	}
 	return json.Marshal(fields)
 }
 
 // A Plan is the limits that an org lives under.
 type Plan struct {
-	Name    string           `json:"name"`
-	Builtin bool             `json:"builtin"`
-	Extends string           `json:"extends,omitempty"`
-	Limits  map[string]Quota `json:"limits" doc:"Every limit in force, inherited or not. null is no limit."`
-	Sets    []string         `json:"sets,omitempty" doc:"The limits that a custom plan sets itself."`
-	Outcome Outcome          `json:"outcome,omitempty" enum:"created,changed,unchanged"`
+	Name    string               `json:"name"`
+	Builtin bool                 `json:"builtin"`
+	Extends string               `json:"extends,omitempty"`
+	Limits  map[string]PlanLimit `json:"limits" doc:"Every limit in force, inherited or not. null is no limit."`
+	Sets    []string             `json:"sets,omitempty" doc:"The limits that a custom plan sets itself."`
+	Outcome Outcome              `json:"outcome,omitempty" enum:"created,changed,unchanged"`
 }
 
 func planPath(name string) string { return "/v1/plans/" + url.PathEscape(name) }

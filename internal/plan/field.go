@@ -31,8 +31,8 @@ func Fields() []string {
 }
 
 // Limits spells each of the plan's limits.
-func (p *Plan) Limits() map[string]client.Quota {
-	limits := map[string]client.Quota{}
+func (p *Plan) Limits() map[string]client.PlanLimit {
+	limits := map[string]client.PlanLimit{}
 	for _, f := range p.fields() {
 		limits[f.name] = f.get()
 	}
@@ -44,8 +44,8 @@ type field struct {
 	name string
 	// allowed completes "must be".
 	allowed string
-	get     func() client.Quota
-	set     func(client.Quota) bool
+	get     func() client.PlanLimit
+	set     func(client.PlanLimit) bool
 }
 
 func (p *Plan) fields() []field {
@@ -68,13 +68,13 @@ func (p *Plan) fields() []field {
 }
 
 func bind[T comparable](name, allowed string, to *T, none T, parse func(string) (T, bool), spell func(T) string) field {
-	get := func() client.Quota {
+	get := func() client.PlanLimit {
 		if *to == none {
 			return client.NoLimit
 		}
-		return client.Quota(spell(*to))
+		return client.PlanLimit(spell(*to))
 	}
-	return field{name, allowed, get, func(q client.Quota) (ok bool) {
+	return field{name, allowed, get, func(q client.PlanLimit) (ok bool) {
 		if *to, ok = none, true; q != client.NoLimit {
 			*to, ok = parse(strings.TrimSpace(string(q)))
 		}

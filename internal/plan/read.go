@@ -127,7 +127,7 @@ func (r *reader) planName(n *syntax.Node) string {
 
 func (r *reader) plan(n *syntax.Node) client.PlanSpec {
 	found := r.fields(n, "a plan", `{"extends": "paid", "runs": "400/1m"}`, append(Fields(), "extends")...)
-	spec := client.PlanSpec{Extends: r.planName(found["extends"]), Limits: map[string]client.Quota{}}
+	spec := client.PlanSpec{Extends: r.planName(found["extends"]), Limits: map[string]client.PlanLimit{}}
 	for _, f := range new(Plan).fields() {
 		switch v := found[f.name]; {
 		case v == nil:
@@ -136,7 +136,7 @@ func (r *reader) plan(n *syntax.Node) client.PlanSpec {
 			r.errorf(v, "%s has no value; give it %s, or write null for no limit", f.name, f.allowed)
 		case v.Kind == syntax.Null:
 			spec.Limits[f.name] = client.NoLimit
-		case text(v) != "" && f.set(client.Quota(text(v))):
+		case text(v) != "" && f.set(client.PlanLimit(text(v))):
 			spec.Limits[f.name] = f.get()
 		default:
 			r.errorf(v, "%s", f.refusal(text(v)))

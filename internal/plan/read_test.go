@@ -15,7 +15,7 @@ import (
 )
 
 func TestSpellings(t *testing.T) {
-	for text, want := range map[string]client.Quota{
+	for text, want := range map[string]client.PlanLimit{
 		"runs: 200/1m":             "200/1m",
 		"runs: 200 / minute":       "200/1m",
 		"runs: 200/60s":            "200/1m",
@@ -38,7 +38,7 @@ func TestSpellings(t *testing.T) {
 		`{"actionInputSize":"1k"}`: "1KiB",
 	} {
 		spec, err := ParsePlan([]byte(text))
-		if got := slices.Collect(maps.Values(spec.Limits)); err != nil || !slices.Equal(got, []client.Quota{want}) {
+		if got := slices.Collect(maps.Values(spec.Limits)); err != nil || !slices.Equal(got, []client.PlanLimit{want}) {
 			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
 		}
 	}
@@ -139,7 +139,9 @@ func TestFilesReferToEachOther(t *testing.T) {
 
 func TestMistakesInFiles(t *testing.T) {
 	var d Declared
-	d.Read("a.yaml", []byte("plans:\n  a: {extends: b}\n  b: {extends: a}\n"))
+	if mistakes := d.Read("a.yaml", []byte("plans:\n  a: {extends: b}\n  b: {extends: a}\n")); mistakes != nil {
+		t.Fatal(mistakes)
+	}
 	got := d.Read("b.yaml", []byte("plans:\n  a: {}\n  Paid: {}\norg: {}\norgs:\n  x/y: {}\n  acme: {plan: trail}\n  beta: {plan: kept}\n")).Error()
 	checked := d.Check([]string{"kept"})
 	got += fmt.Sprintf("\n%v\n%v", checked["a.yaml"], checked["b.yaml"])
