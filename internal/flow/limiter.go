@@ -13,6 +13,7 @@ type Limiter struct {
 	rate         Rate
 	whole, tenth Window
 	slot         time.Time // the last slot used
+	due          time.Time // of the next permit; asked for far more often than it changes
 	reserve      reserve
 }
 
@@ -26,6 +27,7 @@ func NewLimiter(now time.Time, rate Rate, past []Grant) *Limiter {
 		l.tenth.Restore(now, g, 0)
 		l.slot = later(l.slot, l.whole.marks.Back().at)
 	}
+	l.schedule(now)
 	return l
 }
 
@@ -49,24 +51,28 @@ func (l *Limiter) Set(now time.Time, rate Rate) {
 // Wake says that until now no work was waiting for a permit.
 func (l *Limiter) Wake(now time.Time) {
 	l.slot = later(l.slot, now.Add(-l.rate.Interval()))
+	l.schedule(now)
 	l.reserve.landed = false // idle time says nothing about the disk
 }
 
 // Due returns the first moment from now on at which the rate allows a start.
 // The rate must be on.
-func (l *Limiter) Due(now time.Time) time.Time {
-	return later(l.slot.Add(l.rate.Interval()), later(l.whole.Nth(now, 1), l.tenth.Nth(now, 1)))
+func (l *Limiter) Due(now time.Time) time.Time { return later(now, l.due) }
+
+func (l *Limiter) schedule(now time.Time) {
+	l.due = later(l.slot.Add(l.rate.Interval()), later(l.whole.Nth(now, 1), l.tenth.Nth(now, 1)))
 }
 
 // Take uses a permit if one is due and reserved. The rate must be on.
 func (l *Limiter) Take(now time.Time) bool {
 	l.reserve.measure(now)
-	if l.Due(now).After(now) || !l.reserve.take(now) {
+	if l.due.After(now) || !l.reserve.take(now) {
 		return false
 	}
 	l.whole.Add(Grant{now, 1})
 	l.tenth.Add(Grant{now, 1})
 	l.slot = later(l.slot.Add(l.rate.Interval()), now.Add(-l.rate.Period/10))
+	l.schedule(now)
 	return true
 }
 
@@ -75,4 +81,5 @@ func (l *Limiter) Return(at time.Time) {
 	l.whole.Remove(at)
 	l.tenth.Remove(at)
 	l.slot = l.slot.Add(-l.rate.Interval())
+	l.schedule(at)
 }
