@@ -1,130 +1,149 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strconv"
+	"log/slog"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/inputs"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/simulate"
+	"github.com/weir/weir/internal/workflow"
 )
 
 type simulation struct {
-	arrivals, plan, rate string
-	configs              []string
-	bucket               time.Duration
-	json                 bool
+	cmd            *cobra.Command
+	arrivals, plan string
+	bucket         time.Duration
+	json           bool
 }
 
 func simulateCommand() *cobra.Command {
 	var s simulation
-	cmd := &cobra.Command{
-		Use:   "simulate --arrivals FILE [FILE...]",
-		Short: "Try a plan or a rate limit on some traffic, in virtual time",
-		Long: `Replays arrivals against a plan and a task rate limit, and reports starts over
-time, waits, the peak backlog and refusals. Tasks take no time.
-
-Each arrival has a time, "at", and may have a source, workflow, count and tasks.
-Further files are workflow definitions, or declare plans.`,
-		Example: `  weir simulate --arrivals examples/arrivals.csv --plan paid
-  weir runs export | weir simulate --arrivals - --rate 20/1s`,
-		RunE: s.run,
+	s.cmd = &cobra.Command{
+		Use: "simulate --arrivals FILE [FILE...]", Short: "Try a plan or a rate limit on some traffic, in virtual time",
+		Long: "Replay arrivals against limits, and report starts, waits, backlog and refusals. Tasks take no time.\n" +
+			"Each arrival has a time, \"at\", and may have a source, workflow, count and tasks.\n" +
+			"Further files are workflow definitions, or declare plans.",
+		Example: "  weir simulate --arrivals examples/arrivals.csv --plan paid\n  weir runs export | weir simulate --arrivals - --rate 20/1s",
+		RunE:    func(_ *cobra.Command, paths []string) error { return s.run(paths) },
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&s.arrivals, "arrivals", "", "the `FILE` of arrivals: JSON Lines, a JSON array or CSV; - is standard input")
-	flags.StringVar(&s.plan, "plan", "", "the `NAME` of the plan (default: the one that the files declare, or standard)")
-	flags.StringVar(&s.rate, "rate", "", "the task rate limit, a `RATE` such as 100/1s")
-	flags.StringArrayVar(&s.configs, "config", nil, "a `FILE` of settings that gives the task rate limit; may be repeated")
+	addRateFlags(s.cmd)
+	flags := s.cmd.Flags()
+	flags.StringVar(&s.arrivals, "arrivals", "", "a file of arrivals: JSON Lines, a JSON array or CSV; - for standard input")
+	flags.StringVar(&s.plan, "plan", "", "the plan (default: the one that the files declare, or standard)")
 	flags.DurationVar(&s.bucket, "bucket", 0, "the length of a step in the report, such as 1m (default: one that fits)")
 	flags.BoolVar(&s.json, "json", false, "print JSON")
-	return cmd
+	return s.cmd
 }
 
-func (s *simulation) run(cmd *cobra.Command, paths []string) error {
+func (s *simulation) run(paths []string) error {
 	if s.arrivals == "" {
-		return errors.New("give the traffic to replay, as in --arrivals arrivals.csv")
+		return usage("give the traffic to replay, as in --arrivals arrivals.csv")
 	}
-	if cmd.Flags().Changed("bucket") && s.bucket < time.Millisecond {
-		return errors.New("--bucket must be 1ms or longer")
+	if s.cmd.Flags().Changed("bucket") && s.bucket < time.Millisecond {
+		return usage("--bucket must be 1ms or longer")
 	}
-	rate, err := s.taskRate(cmd.ErrOrStderr())
+	settings, err := loadSettings(s.cmd)
 	if err != nil {
 		return err
 	}
-	limits, definitions, err := s.readFiles(paths)
+	newLog(s.cmd, settings, slog.LevelWarn) // for its warnings about misspelt settings
+	limits := simulate.Limits{TaskRate: flow.Rate{Limit: int64(settings.RateLimit), Period: time.Duration(settings.RateLimitPeriod) * time.Second}}
+	declared, paths, err := s.readPlans(paths)
 	if err != nil {
 		return err
 	}
-	traffic := simulate.NewTraffic(definitions)
-	if err := s.readArrivals(cmd.InOrStdin(), traffic); err != nil {
+	if limits.Plan, err = s.choosePlan(declared); err != nil {
+		return usage("%w", err)
+	}
+	files, err := compileFiles(s.cmd.ErrOrStderr(), limits.Plan, paths)
+	if err != nil {
+		return err
+	}
+	traffic, err := s.readArrivals(files)
+	if err != nil {
 		return err
 	}
 	if ignored := traffic.Ignored(); len(ignored) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Ignored fields: %.200s\n", strings.Trim(fmt.Sprintf("%q", ignored), "[]"))
+		fmt.Fprintln(s.cmd.ErrOrStderr(), "Ignored fields:", printable(shorten(strings.Join(ignored, ", "), 200), ""))
 	}
-	report, err := simulate.Run(traffic, simulate.Limits{Plan: limits, TaskRate: rate}, s.bucket)
+	report, err := simulate.Run(traffic, limits, s.bucket)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.arrivals, err)
+		return err
 	}
 	if s.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+		return writeJSON(s.cmd.OutOrStdout(), report)
 	}
-	_, err = io.WriteString(cmd.OutOrStdout(), report.Text())
+	_, err = io.WriteString(s.cmd.OutOrStdout(), report.Text())
 	return err
 }
 
-func (s *simulation) taskRate(warnings io.Writer) (flow.Rate, error) {
-	var flags []config.Flag
-	if s.rate != "" {
-		limit, period, err := config.ParseRate(s.rate)
-		if err != nil {
-			return flow.Rate{}, fmt.Errorf("--rate: %w", err)
-		}
-		flags = []config.Flag{
-			{Name: "--rate", Key: config.KeyRateLimit, Value: strconv.Itoa(limit)},
-			{Name: "--rate", Key: config.KeyRateLimitPeriod, Value: strconv.Itoa(period)},
+// readPlans returns the plans that some of the files declare, and the other files.
+func (s *simulation) readPlans(paths []string) (plans plan.Specs, others []string, err error) {
+	var declared plan.Declared
+	report := func(path string, mistakes plan.Mistakes) {
+		for _, m := range mistakes {
+			fmt.Fprintf(s.cmd.ErrOrStderr(), "%s:%d:%d: %s\n", path, m.Line, m.Column, printable(m.Message, ""))
+			err = errReported
 		}
 	}
-	settings, err := config.Load(s.configs, os.Environ(), flags)
-	if err != nil {
-		return flow.Rate{}, err
+	for _, path := range paths {
+		switch text, unread := readSource(path); {
+		case unread != nil:
+			return nil, nil, unread
+		case plan.Declares(text):
+			report(path, declared.Read(path, text))
+		default:
+			others = append(others, path)
+		}
 	}
-	for _, warning := range settings.Warnings {
-		fmt.Fprintln(warnings, warning)
+	dangling := declared.Check(nil)
+	for _, path := range paths {
+		report(path, dangling[path])
 	}
-	return flow.Rate{Limit: int64(settings.RateLimit), Period: time.Duration(settings.RateLimitPeriod) * time.Second}, nil
+	return declared.Plans, others, err
 }
 
-func (s *simulation) readArrivals(from io.Reader, traffic *simulate.Traffic) error {
-	if s.arrivals == "-" {
-		s.arrivals = "standard input"
-	} else {
-		file, err := os.Open(s.arrivals)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		from = file
+// choosePlan does not let a declared plan go unused for want of --plan.
+func (s *simulation) choosePlan(declared plan.Specs) (*plan.Plan, error) {
+	switch names := declared.InOrder(); {
+	case s.plan != "" || len(names) == 0:
+		return declared.Resolve(cmp.Or(s.plan, plan.Standard.Name))
+	case len(names) == 1:
+		return declared.Resolve(names[0])
+	default:
+		return nil, fmt.Errorf("the files declare the plans %s; choose one with --plan", strings.Join(names, ", "))
 	}
-	reader := inputs.NewReader(from, s.arrivals)
+}
+
+func (s *simulation) readArrivals(files []definition) (*simulate.Traffic, error) {
+	file, name, err := openInput(s.arrivals)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var definitions []*workflow.Definition
+	for _, d := range files {
+		definitions = append(definitions, d.Definition)
+	}
+	traffic, reader := simulate.NewTraffic(definitions), inputs.NewReader(file, name)
 	for n := 1; ; n++ {
 		doc, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
+		if err = cmp.Or(s.cmd.Context().Err(), err); errors.Is(err, io.EOF) {
+			return traffic, nil
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 		if err := traffic.Add(doc); err != nil {
-			return fmt.Errorf("%s: arrival %d: %w", s.arrivals, n, err)
+			return nil, fmt.Errorf("%s: arrival %d: %w", name, n, err)
 		}
 	}
 }

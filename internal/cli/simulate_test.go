@@ -9,10 +9,11 @@ import (
 )
 
 // simulated runs the command in a folder of sample files, and returns all that it says.
-func simulated(t *testing.T, args, stdin string) string {
+func simulated(t *testing.T, args, arrivals string) string {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
+		"arrivals":        arrivals,
 		"burst.csv":       "at,count\n0,100\n",
 		"team.yaml":       "plans: {team: {extends: paid, runsPerSource: 10/1m}}",
 		"tiny.yaml":       "plans: {tiny: {extends: paid, steps: 1}}",
@@ -28,8 +29,7 @@ func simulated(t *testing.T, args, stdin string) string {
 	var out strings.Builder
 	cmd := simulateCommand()
 	cmd.SilenceUsage = true
-	cmd.SetArgs(append([]string{}, strings.Fields(args)...))
-	cmd.SetIn(strings.NewReader(stdin))
+	cmd.SetArgs(strings.Fields(args))
 	cmd.SetOut(&out)
 	cmd.SetErr(&out)
 	_ = cmd.Execute() // it prints the error
@@ -38,7 +38,7 @@ func simulated(t *testing.T, args, stdin string) string {
 
 func TestSimulateGivesTheWorkedExamples(t *testing.T) {
 	for args, want := range map[string]string{
-		"--plan paid --arrivals -":          "{450 [{0 50} {60 50} {120 50} {180 50} {240 50} {300 50} {360 50} {420 50} {480 50} {540 50}]}",
+		"--plan paid --arrivals arrivals":   "{450 [{0 50} {60 50} {120 50} {180 50} {240 50} {300 50} {360 50} {420 50} {480 50} {540 50}]}",
 		"--plan trial --arrivals burst.csv": "{80 [{0 20} {60 20} {120 10} {1200 20} {1260 20} {1320 10}]}",
 	} {
 		var report struct {
@@ -76,11 +76,11 @@ func TestSimulateTakesLimitsFromFlagsAndFiles(t *testing.T) {
 }
 
 func TestSimulateNamesWhatItCannotUse(t *testing.T) {
-	for stdin, want := range map[string]string{
-		"at\n2027-01-02\n01/02/2027\n": `standard input: arrival 2: "01/02/2027" is an ambiguous date`,
-		"at,cuont\n0,5\n":              `Ignored fields: "cuont"`,
+	for arrivals, want := range map[string]string{
+		"at\n2027-01-02\n01/02/2027\n": `arrivals: arrival 2: "01/02/2027" is an ambiguous date`,
+		"at,cuont\n0,5\n":              `Ignored fields: cuont`,
 	} {
-		if out := simulated(t, "--arrivals -", stdin); !strings.Contains(out, want) {
+		if out := simulated(t, "--arrivals arrivals", arrivals); !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)
 		}
 	}
