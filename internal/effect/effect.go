@@ -5,10 +5,13 @@ package effect
 
 import (
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
+	"github.com/weir/weir/internal/fair"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -31,6 +34,19 @@ type Call struct {
 	Key string
 	// Timed says that the task has its own timeout, which replaces the default.
 	Timed bool
+	Terms
+}
+
+// Terms are what the org that makes a call is allowed.
+type Terms struct {
+	Party fair.Party
+	// Operator marks the operator's own org, which may call any private address.
+	// Others may call only those in Egress.
+	Operator bool
+	Egress   []netip.Prefix
+	// Shell allows run.shell even where the node does not.
+	Shell                             bool
+	InputSize, OutputSize, ScriptSize plan.Size
 }
 
 // A Result is how a call ended. Exactly one of Output and Fault is set.

@@ -89,17 +89,19 @@ func (r *Run) release(f *Frame) {
 	}
 }
 
-// Retry goes on from the task whose fault ended a decoded run. Finished work
+// Retry goes on from the task whose fault ended the run. Finished work
 // is not repeated. Leaves that were cut off start again, and timeouts and
 // retry policies start afresh.
 func (r *Run) Retry(now time.Time) {
 	r.setClock(now)
 	r.outcome = nil
+	r.agenda.Clear()
+	r.ready.Clear()
 	r.root.walk(func(f *Frame) {
 		if f.Failed {
 			f.Retried++
 		}
-		f.HeldSince = 0
+		f.HeldSince, f.scheduled, f.feed = 0, false, feed{}
 		switch {
 		case f.Phase == listening:
 			f.Listen.Topics = nil // it keeps its events, and subscribes again

@@ -48,7 +48,7 @@ func (o *Ops) SetOutcome(event, run int64, outcome Outcome) {
 
 // Subscribe makes a run's task a listener on a topic.
 func (o *Ops) Subscribe(org int64, t topic.Topic, run int64, visit uint64) {
-	o.add(`INSERT INTO listeners (org, topic, run, visit) VALUES (?, ?, ?, ?)`, org, t[:], run, int64(visit))
+	o.add(`INSERT INTO listeners (org, topic, run, visit) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, org, t[:], run, int64(visit))
 }
 
 // Unsubscribe undoes Subscribe.
@@ -87,4 +87,14 @@ func (r *Reader) EventRuns(event int64, most int) ([]EventRun, error) {
 		err = rows.Scan(&e.Run, (*int64)(&e.Outcome))
 		return e, err
 	}, `SELECT run, outcome FROM event_runs WHERE event = ? ORDER BY run LIMIT ?`, event, int64(most))
+}
+
+// Listened reports whether any run listens on a topic.
+func (r *Reader) Listened(org int64, t topic.Topic) (bool, error) {
+	return one(r, scanValue[bool], `SELECT EXISTS (SELECT 1 FROM listeners WHERE org = ? AND topic = ?)`, org, t[:])
+}
+
+// LastEventID returns the number of the newest event, or 0.
+func (r *Reader) LastEventID() (int64, error) {
+	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM events`)
 }

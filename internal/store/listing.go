@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"iter"
 	"math"
 	"slices"
@@ -14,6 +15,8 @@ type Filter struct {
 	Family   int64
 	Source   string
 	Parent   int64
+	// TopLevel leaves out the runs that other runs started.
+	TopLevel bool
 	// Oldest lists the oldest first. After is the last run of the page before.
 	Oldest bool
 	After  int64
@@ -46,6 +49,9 @@ func (r *Reader) Runs(f Filter) iter.Seq2[*Run, error] {
 			statuses = append(statuses, Status(s))
 		}
 	}
+	if f.TopLevel {
+		narrow("depth + parent = ?", int64(0))
+	}
 	ids := "SELECT id FROM runs WHERE " + strings.Join(where, " AND ")
 	if len(statuses) > 0 {
 		// One range for each status, which the database merges in order without sorting.
@@ -59,7 +65,11 @@ func (r *Reader) Runs(f Filter) iter.Seq2[*Run, error] {
 	return each(r, scanRun, selectRun+"WHERE id IN ("+ids+order+" LIMIT ?)"+order, append(args, int64(f.Limit))...)
 }
 
-// CountRuns counts an org's runs from one source.
-func (r *Reader) CountRuns(org int64, source string) (int64, error) {
-	return one(r, scanValue[int64], `SELECT count(*) FROM runs WHERE org = ? AND source = ?`, org, source)
+// CountTopLevel counts the org's runs that no other run started, and those of them that have ended.
+func (r *Reader) CountTopLevel(org int64) (runs, ended int64, err error) {
+	counts, err := one(r, func(rows *sql.Rows) (n [2]int64, err error) {
+		err = rows.Scan(&n[0], &n[1])
+		return n, err
+	}, `SELECT count(*), count(*) FILTER (WHERE status >= ?) FROM runs WHERE org = ? AND depth + parent = 0`, int64(Completed), org)
+	return counts[0], counts[1], err
 }

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"database/sql"
-	"iter"
-)
+import "database/sql"
 
 // PutBlob stores a large value of a run.
 func (o *Ops) PutBlob(run, n int64, data []byte) {
@@ -29,10 +26,10 @@ func (o *Ops) PutHistory(run int64, record Record) {
 	o.add(`INSERT INTO history (run, n, data) VALUES (?, ?, ?)`, run, record.N, record.Data)
 }
 
-// History yields the pieces of a run's history after one number, up to another.
-func (r *Reader) History(run, after, upTo int64) iter.Seq2[Record, error] {
-	return each(r, func(rows *sql.Rows) (record Record, err error) {
+// History returns the first pieces of a run's history after one number, up to another.
+func (r *Reader) History(run, after, upTo int64, most int) ([]Record, error) {
+	return all(r, func(rows *sql.Rows) (record Record, err error) {
 		err = rows.Scan(&record.N, &record.Data)
 		return record, err
-	}, `SELECT n, data FROM history WHERE run = ? AND n > ? AND n <= ? ORDER BY n`, run, after, upTo)
+	}, `SELECT n, data FROM history WHERE run = ? AND n > ? AND n <= ? ORDER BY n LIMIT ?`, run, after, upTo, int64(most))
 }

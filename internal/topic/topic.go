@@ -86,6 +86,9 @@ func hash(filter *workflow.Filter, keys Bound, all bool) Topic {
 	return Topic(sum[:16])
 }
 
+// Shape is equal for filters that file every event under the same topics.
+func Shape(filter *workflow.Filter) Topic { return hash(filter, nil, false) }
+
 // Filters lists the filters of a definition's listen tasks.
 func Filters(def *workflow.Definition) (filters []*workflow.Filter) {
 	for _, task := range def.Tasks {

@@ -10,6 +10,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/syntax"
 )
 
@@ -41,14 +42,18 @@ type compiler struct {
 	main       []*Task
 	nodes      map[*Task]*node
 	parallel   []*Task
-	firstExtra *node // the first leaf over maxLeaves
+	firstExtra *node // the first leaf over the plan's steps
+	plan       *plan.Plan
 	left       allowances
 	schemas    map[*syntax.Node]Schema // aliases share one
 }
 
-// Compile reads a definition in YAML or JSON. It touches no network or file,
-// and its error is an Errors.
-func Compile(source []byte) (*Definition, error) {
+// Compile is CompileFor the standard plan.
+func Compile(source []byte) (*Definition, error) { return CompileFor(plan.Standard, source) }
+
+// CompileFor reads a definition in YAML or JSON, within a plan's limits. It
+// touches no network or file, and its error is an Errors.
+func CompileFor(limits *plan.Plan, source []byte) (*Definition, error) {
 	root, err := syntax.Parse(source)
 	if invalid, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, Errors{{Line: invalid.Line, Column: invalid.Column, Message: invalid.Message}}
@@ -59,6 +64,7 @@ func Compile(source []byte) (*Definition, error) {
 	c := &compiler{
 		def:         &Definition{Tasks: map[string]*Task{}},
 		reported:    map[Error]bool{},
+		plan:        limits,
 		left:        fullAllowances,
 		schemas:     map[*syntax.Node]Schema{},
 		zone:        time.UTC,

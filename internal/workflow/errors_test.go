@@ -91,7 +91,7 @@ func TestTaskErrors(t *testing.T) {
 		{"run: {‸container: {image: a}}", "not supported"},
 		{"run: {script: {language: ‸python, code: a}}", "not supported"},
 		{"run: {script: {language: js, code: ‸'${ .code }'}}", "data would run as code"},
-		{"run: {script: {language: js, code: ‸" + strings.Repeat("a", 256<<10+1) + "}}", "over the limit of 256 KiB"},
+		{"run: {script: {language: js, code: ‸" + strings.Repeat("a", 256<<10+1) + "}}", "over the scriptSize limit of 256KiB"},
 		{"run: {shell: {command: '${ ‸.command }'}}", "data cannot choose the command"},
 		{"run: {shell: {command: 'echo $(( ${ ‸.n } ))'}}", `pass the value in "environment"`},
 		{"run: {workflow: {namespace: a, name: b, version: ‸1.0}}", "not a semantic version"},
@@ -125,7 +125,7 @@ func TestWorkflowErrors(t *testing.T) {
 		{"do: []\nschedule: {every: ‸'${ .a }'}", "cannot be an expression"},
 		{"do: []\nschedule: {every: PT1S, ‸read: raw}", `add "on"`},
 		{"do: []\nschedule: {on: {any: [], ‸until: .a}}", "not supported"},
-		{steps(2000) + "- ‸extra: {wait: PT1S}", "2001 steps, over the limit of 2000; move some into a child workflow"},
+		{steps(2000) + "- ‸extra: {wait: PT1S}", "2001 steps, over the steps limit of 2000; move some into a child workflow"},
 	} {
 		wantOne(t, test[0]+header, test[1])
 	}

@@ -3,14 +3,14 @@ package workflow
 import (
 	"regexp"
 	"regexp/syntax"
+
+	"github.com/weir/weir/internal/plan"
 )
 
-// The limits on a definition. The first two are the standard plan's.
-const (
-	maxLeaves     = 2000
-	maxScriptSize = 256 << 10
-	maxPath       = 4096
-)
+const maxPath = 4096
+
+// Unlimited lifts a plan's limits, for a definition that was accepted earlier.
+var Unlimited = &plan.Plan{Steps: plan.None, ScriptSize: plan.None}
 
 // An allowance bounds something that is cheap to write and costly to compile.
 type allowance struct {
@@ -21,7 +21,7 @@ type allowance struct {
 type allowances struct{ tasks, expressions, subschemas, patterns allowance }
 
 var fullAllowances = allowances{
-	tasks:       allowance{what: "tasks of all kinds", limit: 10 * maxLeaves},
+	tasks:       allowance{what: "tasks of all kinds", limit: 20_000},
 	expressions: allowance{what: "different expressions", limit: 50_000},
 	subschemas:  allowance{what: "subschemas", limit: 100_000},
 	patterns:    allowance{what: "states in its regular expressions", limit: 1_000_000},
@@ -61,6 +61,6 @@ func states(tree *syntax.Regexp) int {
 
 func (c *compiler) checkLeaves() {
 	if c.firstExtra != nil {
-		c.keyErrorf(c.firstExtra, "the workflow has %d steps, over the limit of %d; move some into a child workflow", c.def.Leaves, maxLeaves)
+		c.keyErrorf(c.firstExtra, "the workflow has %d steps, over the steps limit of %d; move some into a child workflow", c.def.Leaves, c.plan.Steps)
 	}
 }

@@ -28,8 +28,6 @@ type Definition struct {
 	Tasks map[string]*Task
 	// Leaves counts the tasks other than do, for, fork and try.
 	Leaves int
-	// LongestScript is the size in bytes of the longest inline script.
-	LongestScript int
 	// Secrets names what use.secrets and authentication policies ask for.
 	Secrets  []string
 	Source   Template  // metadata.weir.source, evaluated on the raw input; may be nil

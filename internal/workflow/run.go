@@ -102,10 +102,9 @@ func (c *compiler) code(n *node) string {
 	if _, whole := wholeExpression(code); whole {
 		c.errorf(n, `"code" cannot be an expression, since data would run as code; pass the data in "arguments"`)
 	}
-	if len(code) > maxScriptSize {
-		c.errorf(n, "the script is %d bytes, over the limit of %d KiB; split it into several tasks", len(code), maxScriptSize>>10)
+	if c.plan.ScriptSize.Exceeded(len(code)) {
+		c.errorf(n, "the script is %d bytes, over the scriptSize limit of %v; split it into several tasks", len(code), c.plan.ScriptSize)
 	}
-	c.def.LongestScript = max(c.def.LongestScript, len(code))
 	return code
 }
 

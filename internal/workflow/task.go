@@ -76,7 +76,7 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 		c.main = append(c.main, t)
 	}
 	if !slices.Contains([]string{"", "do", "for", "fork", "try"}, t.Kind) {
-		if c.def.Leaves++; c.def.Leaves == maxLeaves+1 {
+		if c.def.Leaves++; c.firstExtra == nil && c.plan.Steps.Exceeded(c.def.Leaves) {
 			c.firstExtra = n
 		}
 	}

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/problem"
+)
+
+// bodyTime is how long a client may take to send a body.
+const bodyTime = 2 * time.Minute
+
+// A visit is one request from a known caller.
+type visit struct {
+	context.Context
+	directory.Caller
+	request *http.Request
+	writer  http.ResponseWriter
+}
+
+type visitKey struct{}
+
+// A reply is a JSON body with the operation's default status.
+type reply[T any] struct{ Body T }
+
+// A varied reply chooses its status.
+type varied[T any] struct {
+	Status int
+	Body   T
+}
+
+func ok[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+
+// describe makes an operation of an id, a pattern such as "GET /v1/runs", and a summary.
+func describe(id, pattern, summary string) huma.Operation {
+	method, path, _ := strings.Cut(pattern, " ")
+	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, BodyReadTimeout: bodyTime}
+}
+
+// route serves an operation to the tokens that meet a need. The token is
+// checked before anything else of the request is read.
+func route[In, Out any](s *server, need directory.Need, op huma.Operation, handle func(*visit, *In) (*Out, error)) {
+	op.Security = []map[string][]string{{"token": {}}}
+	inQuery := strings.HasPrefix(op.Path, "/workflow_engine/")
+	open(s, op, func(v *visit) (err error) {
+		if v.Caller, err = s.Directory.Authenticate(token(v.request, inQuery), v.request.Header.Get("Weir-Org")); err == nil {
+			err = v.May(need)
+		}
+		return err
+	}, handle)
+}
+
+// open serves an operation to whoever admit lets in. A nil admit lets in everyone.
+func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, handle func(*visit, *In) (*Out, error)) {
+	typed := op.RequestBody == nil
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		v := &visit{Context: ctx.Context()}
+		if v.request, v.writer = humago.Unwrap(ctx); admit != nil {
+			if err := admit(v); err != nil {
+				s.refuse(v.writer, err)
+				return
+			}
+		}
+		if typed && v.request.ContentLength != 0 {
+			v.request.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
+		}
+		next(huma.WithValue(ctx, visitKey{}, v))
+	}}
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		v := ctx.Value(visitKey{}).(*visit)
+		out, err := handle(v, in)
+		if err != nil {
+			return nil, s.explain(v.writer, err)
+		}
+		return out, nil
+	})
+}
+
+func token(r *http.Request, inQuery bool) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	switch {
+	case strings.EqualFold(scheme, "Bearer"):
+		return strings.TrimSpace(token)
+	case inQuery:
+		return r.URL.Query().Get("token")
+	}
+	return ""
+}
+
+// withBody describes a body that the handler reads itself.
+func withBody(op huma.Operation, description string, mediaTypes ...string) huma.Operation {
+	op.RequestBody = &huma.RequestBody{Description: description, Content: map[string]*huma.MediaType{}}
+	for _, mediaType := range mediaTypes {
+		op.RequestBody.Content[mediaType] = &huma.MediaType{Schema: &huma.Schema{}}
+	}
+	return op
+}
+
+// body reads the request's body, which the refusal calls what.
+func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
+	if limit.Exceeded(int(v.request.ContentLength)) {
+		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is %d bytes, over the limit of %v", what, v.request.ContentLength, limit)
+	}
+	control := http.NewResponseController(v.writer)
+	_ = control.SetReadDeadline(time.Now().Add(bodyTime)) // every real connection has deadlines
+	data, err := io.ReadAll(http.MaxBytesReader(v.writer, v.request.Body, int64(limit)))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is over the limit of %v", what, limit)
+	} else if err != nil {
+		return nil, problem.New(http.StatusBadRequest, "%s did not arrive whole: %v", what, err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return data, nil
+}

@@ -1,0 +1,102 @@
+package catalog
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/internal/workflow"
+)
+
+const createsQuota = "creates"
+
+// Watch has each new version passed to a function before its Apply returns.
+func (c *Catalog) Watch(watcher func(*Workflow)) {
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	c.watchers = append(c.watchers, watcher)
+}
+
+// Apply stores a definition, and reports whether its version is new. Comments
+// and layout do not make a definition different.
+func (c *Catalog) Apply(org *directory.Org, source []byte) (_ *Workflow, created bool, err error) {
+	def, err := workflow.CompileFor(org.Plan, source)
+	if mistakes, ok := errors.AsType[workflow.Errors](err); ok {
+		return nil, false, invalid(mistakes)
+	}
+	name := def.Namespace + "/" + def.Name
+
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	if stored, err := c.Find(org.ID, name, def.Version); err == nil {
+		if !bytes.Equal(value.Of(stored.Def.Document).Encoded(), value.Of(def.Document).Encoded()) {
+			return nil, false, problem.Conflict("%s %s is already stored with other content, and a version never changes; raise document.version", name, def.Version)
+		}
+		return stored, false, nil
+	}
+	now := time.Now()
+	w := &Workflow{store.Workflow{ID: c.lastID + 1, Family: c.lastID + 1, Org: org.ID, Name: name, Version: def.Version, Source: bytes.Clone(source), CreatedAt: now.UnixMicro()}, def}
+	if versions := c.Versions(org.ID, name); len(versions) > 0 {
+		w.Family = versions[0].Family
+	}
+	if err := c.create(org, w, now); err != nil {
+		return nil, false, err
+	}
+	for _, watcher := range c.watchers {
+		watcher(w)
+	}
+	return w, true, nil
+}
+
+func (c *Catalog) create(org *directory.Org, w *Workflow, now time.Time) error {
+	window, grant := c.creates(org, now), flow.Grant{At: now, N: 1}
+	if window.Room(now) <= 0 {
+		return problem.Later(http.StatusTooManyRequests, window.Nth(now, 1).Sub(now),
+			"the org has created %d workflows or versions, and its creates limit is %v", window.Used(now), org.Plan.Creates)
+	}
+	var ops store.Ops
+	ops.InsertWorkflow(&w.Workflow)
+	if window.Memory() > 0 {
+		ops.AddGrant(store.Grant{Org: org.ID, Quota: createsQuota, Grant: grant, Memory: window.Memory()})
+	}
+	if err := c.store.Commit(&ops); err != nil {
+		return err
+	}
+	window.Add(grant)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.add(w)
+	return nil
+}
+
+// creates returns the org's window, which c.applying guards.
+func (c *Catalog) creates(org *directory.Org, now time.Time) *flow.Window {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	window := &c.shelf(org.ID).creates
+	window.Set(now, org.Plan.Creates)
+	return window
+}
+
+// Creates counts what the org has used of its creates limit.
+func (c *Catalog) Creates(org *directory.Org) int64 {
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	now := time.Now()
+	return c.creates(org, now).Used(now)
+}
+
+func invalid(mistakes workflow.Errors) *client.Problem {
+	p := problem.Invalid("the definition is not valid: %v", mistakes[0])
+	for _, m := range mistakes {
+		p.Errors = append(p.Errors, client.Mistake{Line: m.Line, Column: m.Column, Location: m.Path, Message: m.Message})
+	}
+	return p
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/client"
+)
+
+// limitsInWords says what each limit means and what lifts it. %[1]s is its value.
+var limitsInWords = map[string][2]string{
+	"runs":                     {"its org's plan allows %[1]s run starts", "A plan with a higher `runs` applies at once."},
+	"runsPerSource":            {"its org's plan allows %[1]s run starts from one source", "A plan with a higher `runsPerSource` applies at once."},
+	"stepRate":                 {"its org's plan allows %[1]s task starts in one run", "A plan with a higher `stepRate` applies at once."},
+	"task_worker_rate_limit":   {"this node starts at most %[1]s tasks", "`weir workers set --rate` changes that at once."},
+	"task_worker_enabled":      {"this node's task worker is deactivated%.0[1]s", "`weir workers activate` turns it on."},
+	"max_calls_in_flight":      {"its org has its full share of this node's %[1]s calls in flight", "It goes on as those end."},
+	"max_live_run_memory":      {"the runs under way fill this node's %[1]s of memory for runs", "It starts as those end or go to sleep."},
+	"task_worker_thread_count": {"this node is busy with the runs ahead of it (threads: %[1]s)", "It starts as soon as they have."},
+}
+
+// why says in plain words what a run is doing.
+func why(run *client.Run, now time.Time) string {
+	var lines []string
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	when := func(t *client.Time) string { return fmt.Sprintf("%s, in %s", clock(t), span(t.Sub(now))) }
+	switch run.Status {
+	case client.Completed:
+		say("It is not waiting: it completed at %s.", clock(run.EndedAt))
+	case client.Faulted:
+		say("It faulted at %s\n`weir runs retry %s` continues from there.", spellFault(run.Error), run.ID)
+	case client.Cancelled:
+		say("It is not waiting: it ended at %s (%s).", clock(run.EndedAt), run.Reason)
+	case client.Suspended:
+		say("It is suspended. `weir runs resume %s` lets it go on.", run.ID)
+	case client.Running:
+		say("It is running.")
+	}
+	if hold := run.HeldBy; hold != nil {
+		subject, queue := "Its next task waits", "among the ready tasks"
+		if run.Status == client.Pending {
+			subject, queue = "It has not started", "in line from the source "+run.Source
+		}
+		words := limitsInWords[hold.Limit]
+		say("%s because %s (%s).", subject, fmt.Sprintf(words[0], hold.Value), hold.Limit)
+		if say("It is number %d %s.", hold.Position, queue); hold.EstimatedStart != nil {
+			say("It should start at about %s.", when(hold.EstimatedStart))
+		}
+		say("%s", words[1])
+	}
+	for _, wait := range run.WaitsFor {
+		switch wait.For {
+		case "time":
+			say("%s sleeps until %s.", wait.Task, when(wait.Until))
+		case "retry":
+			say("%s tries again at %s.", wait.Task, when(wait.Until))
+		case "child":
+			say("%s waits for the child run %s.", wait.Task, wait.Child)
+		case "approval":
+			say("%s waits for an approval; `weir approvals` lists it.", wait.Task)
+		default:
+			say("%s waits for an %s.", wait.Task, wait.For)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"runtime/debug"
+	"time"
+
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fair"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/interp"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/value"
+)
+
+// A call is an effect on its way out. It holds a call slot.
+type call struct {
+	interp.Call
+	run      *run
+	ctx      context.Context
+	cancel   context.CancelFunc
+	emission *Emission
+}
+
+// An Emission is the event of an emit task. Its source and id are the same on
+// redelivery, so publishing it twice has no second effect.
+type Emission struct {
+	Event map[string]any
+	// Depth is that of the runs which it starts.
+	Depth int64
+	Taint Taint
+}
+
+func (r *run) prepareCall(command interp.Call, now time.Time) {
+	org := r.tenant.org.Load()
+	c := &call{Call: command, run: r}
+	c.Terms = terms(org)
+	switch request := command.Request.(type) {
+	case *effect.Emit:
+		c.emission = r.emission(request, command.Key, now)
+	case *effect.Email:
+		if refusal := r.chargeEmail(now); refusal != nil {
+			r.machine.Deliver(command.Visit, effect.Result{Fault: refusal}, now)
+			return
+		}
+	}
+	c.ctx, c.cancel = context.WithCancel(r.engine.calling)
+	if r.calls == nil {
+		r.calls = map[uint64]context.CancelFunc{}
+	}
+	r.calls[command.Visit] = c.cancel
+	r.slots--
+	r.change().calls = append(r.change().calls, c)
+}
+
+func terms(org *directory.Org) effect.Terms {
+	return effect.Terms{
+		Party: fair.Party{ID: org.ID, Weight: org.Weight}, Operator: org.Name == directory.DefaultOrg, Egress: org.Egress, Shell: org.Shell,
+		InputSize: org.Plan.ActionInputSize, OutputSize: org.Plan.ActionOutputSize, ScriptSize: org.Plan.ScriptSize,
+	}
+}
+
+func (r *run) emission(request *effect.Emit, key string, now time.Time) *Emission {
+	event := map[string]any{
+		"specversion": "1.0", "id": key, "time": now.UTC().Format(time.RFC3339Nano),
+		"source": "/" + r.workflow.Name + "/" + r.workflow.Version,
+	}
+	maps.Copy(event, request.Event)
+	return &Emission{event, r.row.Depth + 1, r.shelf.notes.taint()}
+}
+
+// chargeEmail counts one email. Past the limit the task faults rather than waits.
+func (r *run) chargeEmail(now time.Time) *fault.Fault {
+	r.engine.mu.Lock()
+	defer r.engine.mu.Unlock()
+	window, grant := &r.tenant.emails, flow.Grant{At: now, N: 1}
+	if window.Room(now) <= 0 {
+		refusal := fault.Runtime.New("this would be email %d, and the org's emails limit is %v; there is room again at %s",
+			window.Used(now)+1, window.Rate(), window.Nth(now, 1).UTC().Format(time.RFC3339))
+		refusal.Status = 429
+		return refusal
+	}
+	if window.Memory() > 0 {
+		window.Add(grant)
+		r.change().ops.AddGrant(store.Grant{Org: r.tenant.id, Quota: emailsQuota, Grant: grant, Memory: window.Memory()})
+	}
+	return nil
+}
+
+// dispatch starts a call. Threads never wait for one.
+func (e *Engine) dispatch(c *call) {
+	e.calls.running.Add(1)
+	go func() {
+		result := e.perform(c)
+		c.cancel()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		// A call cut off by shutdown has no known result: the stored state says to make it again.
+		if e.calling.Err() == nil || result.Fault == nil {
+			e.post(c.run, mail{visit: c.Visit, result: &result})
+		}
+		e.calls.running.Add(-1)
+		e.freeSlot(c.run.tenant)
+	}()
+}
+
+func (e *Engine) perform(c *call) (result effect.Result) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.Log.Error("Panic in a call", "run", e.Name(c.run.id), "stack", string(debug.Stack()))
+			result = effect.Result{Fault: fault.Runtime.New("internal error: %T", cause)}
+		}
+	}()
+	switch {
+	case c.ctx.Err() != nil:
+		return effect.Result{Fault: fault.Runtime.New("the call was given up")}
+	case c.emission != nil:
+		result = e.emit(c)
+	default:
+		result = e.Act(c.ctx, c.Call.Call)
+	}
+	if result.Output != nil {
+		if _, err := result.Output.JSON(value.MaxSize); err != nil {
+			result.Output, result.Fault = nil, fault.Runtime.New("the output cannot be stored: %v", err)
+		}
+	}
+	return result
+}
+
+func (r *run) callEnded(visit uint64, result *effect.Result, now time.Time) {
+	delete(r.calls, visit)
+	if r.shelf.notes.Sealed {
+		r.shelf.notes.absorb(Taint{Secrets: result.Secrets})
+	}
+	if r.machine != nil && r.machine.Outcome() == nil {
+		r.machine.Deliver(visit, *result, now)
+		r.dirty = true
+	}
+}

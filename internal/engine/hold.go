@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/store"
+)
+
+// exactPositions is how far into a lane positions are counted rather than estimated.
+const exactPositions = 1000
+
+// hold says which limit holds a run, where it stands and when it may go.
+func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (_ *client.Hold, err error) {
+	switch {
+	case row.HeldBy == heldByStepRate:
+		return &client.Hold{Limit: heldByStepRate, Value: spellRate(org.Plan.StepRate), Position: 1, EstimatedStart: optional(e.stepsDue(org, row))}, nil
+	case row.HeldBy == "" && row.Status != store.Pending:
+		return nil, nil
+	case row.Status == store.Pending && position == 0:
+		if position, err = e.position(row); err != nil {
+			return nil, err
+		}
+	}
+	leaves := int64(max(1, e.Catalog.ByID(row.Workflow).Def.Leaves))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	t := e.tenant(org, now)
+	if row.Status != store.Pending {
+		position = int64(t.ready.Len()+t.callWaiters.Len()) + 1
+		if r := t.live[row.ID]; r != nil {
+			position = max(1, r.ticketNo-t.spent)
+		}
+		return e.nodeHold(t, position, e.throughGate(t, position, now), true), nil
+	}
+	position = max(1, min(position, t.backlog.InLane(row.Source)))
+	forecast := t.backlog.Forecast(now, row.Source, position)
+	gate := e.throughGate(t, int64(t.ready.Len())+(forecast.Ahead-1)*leaves, now)
+	if forecast.Quota == "" || !e.gate.active || gate.After(forecast.At) {
+		return e.nodeHold(t, position, gate, false), nil
+	}
+	rate := org.Plan.Runs
+	if forecast.Quota == flow.RunsPerSource {
+		rate = org.Plan.RunsPerSource
+	}
+	return &client.Hold{Limit: forecast.Quota, Value: rate.String(), Position: position, EstimatedStart: optional(forecast.At)}, nil
+}
+
+func (e *Engine) stepsDue(org *directory.Org, row *store.Run) time.Time {
+	var steps flow.Window
+	now := time.Now()
+	steps.Set(now, org.Plan.StepRate)
+	n, _ := e.openNotes(row.Notes) // the view has already read them
+	n.restoreSteps(&steps, now, org.Plan.StepRate)
+	return steps.Nth(now, 1)
+}
+
+// position subtracts places, which is exact unless runs ahead have been
+// cancelled. Near the head, where that would show, it counts.
+func (e *Engine) position(row *store.Run) (int64, error) {
+	head, err := e.Store.HeadPlace(row.Org, row.Source)
+	if errors.Is(err, store.ErrNotFound) {
+		return 1, nil // it has started since it was read
+	}
+	if estimate := row.Place - head + 1; err != nil || estimate > exactPositions {
+		return estimate, err
+	}
+	ahead, err := e.Store.Ahead(row.Org, row.Source, row.ID)
+	return ahead + 1, err
+}
+
+// nodeHold names the setting of the node that keeps a task from starting.
+func (e *Engine) nodeHold(t *tenant, position int64, at time.Time, started bool) *client.Hold {
+	hold := &client.Hold{Position: position}
+	switch rate := e.gate.limiter.Rate(); {
+	case !e.gate.active:
+		hold.Limit, hold.Value = "task_worker_enabled", "false"
+	case t.callWaiters.Len() > 0 && (started || !e.hasRoom(t)):
+		hold.Limit, hold.Value = "max_calls_in_flight", strconv.Itoa(e.Settings.MaxCallsInFlight)
+	case rate.Limit > 0:
+		hold.Limit, hold.Value, hold.EstimatedStart = "task_worker_rate_limit", rate.String(), optional(at)
+	case !e.hasRoom(t):
+		hold.Limit, hold.Value = "max_live_run_memory", plan.Size(e.Settings.MaxLiveRunMemory).String()
+	default:
+		hold.Limit, hold.Value = "task_worker_thread_count", strconv.Itoa(e.wantThreads)
+	}
+	return hold
+}
+
+// throughGate estimates when the task rate limit lets the tenant's nth task from now start.
+func (e *Engine) throughGate(t *tenant, n int64, now time.Time) time.Time {
+	limiter := e.gate.limiter
+	if limiter.Rate().Limit == 0 {
+		return now
+	}
+	// Other orgs that are waiting take their turns in between.
+	weight := 0
+	for _, other := range e.tenants {
+		if other == t || other.ready.Len() > 0 {
+			weight += other.ready.Weight
+		}
+	}
+	share := float64(max(weight, t.ready.Weight, 1)) / float64(max(1, t.ready.Weight))
+	return limiter.Due(now).Add(time.Duration(min(float64(max(0, n-1))*share*float64(limiter.Rate().Interval()), 1<<62)))
+}

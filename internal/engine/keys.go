@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/value"
+)
+
+const maxKey = 255
+
+// keyLocks makes requests with one Idempotency-Key take turns.
+type keyLocks struct{ held sync.Map }
+
+type lockName struct {
+	family int64
+	key    string
+}
+
+// A claim is the sole right to use a key. A nil claim is a request without one.
+type claim struct {
+	store.StartKey
+	unlock func()
+}
+
+// claim returns the right to use a key, or the first run that it has already started.
+func (e *Engine) claim(drafts []*draft, key string) (_ *claim, first int64, err error) {
+	if key == "" {
+		return nil, 0, nil
+	}
+	if len(key) > maxKey || !utf8.ValidString(key) {
+		return nil, 0, problem.Invalid("an Idempotency-Key must be text of at most %d bytes", maxKey)
+	}
+	digest := sha256.New()
+	for _, d := range drafts {
+		// Sorting the members makes a retry from a client with unordered maps the same request.
+		digest.Write(append(value.Of(d.Input.Value()).Encoded(), '\n'))
+	}
+	c := &claim{StartKey: store.StartKey{Family: drafts[0].row.Family, Key: key, Digest: digest.Sum(nil)}}
+	c.unlock = e.keys.lock(lockName{c.Family, key})
+	used, err := e.Store.StartKey(c.Family, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return c, 0, nil
+	}
+	c.release()
+	if err == nil && !bytes.Equal(used.Digest, c.Digest) {
+		return nil, 0, problem.Invalid("this Idempotency-Key started the run %s with other input; use a new key for a new request", e.Name(used.FirstRun))
+	}
+	return nil, used.FirstRun, err
+}
+
+func (k *keyLocks) lock(name lockName) (unlock func()) {
+	mine := make(chan struct{})
+	for {
+		theirs, taken := k.held.LoadOrStore(name, mine)
+		if !taken {
+			return func() {
+				k.held.Delete(name)
+				close(mine)
+			}
+		}
+		<-theirs.(chan struct{})
+	}
+}
+
+func (c *claim) remember(first int64, ops *store.Ops) {
+	if c != nil {
+		c.FirstRun = first
+		ops.PutStartKey(c.StartKey)
+	}
+}
+
+func (c *claim) release() {
+	if c != nil {
+		c.unlock()
+	}
+}

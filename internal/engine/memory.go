@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"github.com/weir/weir/internal/store"
+)
+
+// linger is how long a run with nothing to do may stay in memory, if it will
+// wake by then or is costly to load again.
+const (
+	linger       = 2 * time.Second
+	costlyToLoad = 32 << 10
+)
+
+func (e *Engine) moveIn(r *run, bytes int64) {
+	if len(r.tenant.live) == 0 {
+		e.residents++
+	}
+	r.tenant.live[r.id] = r
+	e.resize(r, bytes)
+}
+
+func (e *Engine) resize(r *run, bytes int64) {
+	e.bytes += bytes - r.bytes
+	r.tenant.bytes += bytes - r.bytes
+	r.bytes = bytes
+}
+
+// hasRoom reports whether the tenant may bring another run into memory. When
+// that is full, one that holds little of it still may, or a flood would lock
+// every other org out.
+func (e *Engine) hasRoom(t *tenant) bool {
+	limit := e.Settings.MaxLiveRunMemory
+	return e.bytes < limit || t.bytes*2*(e.residents+1) < limit
+}
+
+// rest evicts a run that has nothing under way, or sets the alarm for its next turn.
+func (e *Engine) rest(r *run, now time.Time) {
+	if r.busy || r.gone {
+		return
+	}
+	wake := r.wake
+	engaged := r.queued || r.saving || r.unsaved || r.admitted || len(r.calls) > 0 || r.looks > 0
+	if !engaged && (r.tickets == 0 || r.row.Status != store.Waiting) {
+		if r.restless.IsZero() {
+			r.restless = now.Add(linger)
+		}
+		worthKeeping := r.bytes > costlyToLoad || !wake.IsZero() && wake.Before(r.restless)
+		if r.row.Status != store.Waiting || !worthKeeping || !now.Before(r.restless) || e.bytes > e.Settings.MaxLiveRunMemory/2 {
+			e.moveOut(r, now)
+			r.tenant.offer(r.id, r.source, r.saved, now)
+			e.crave(r.tenant, now)
+			return
+		}
+		wake = sooner(wake, r.restless)
+	}
+	if e.phase == serving && !wake.Equal(r.alarm.at) {
+		r.alarm.set(wake, r.ring)
+	}
+}
+
+func (r *run) ring() {
+	e := r.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r.alarm.rang()
+	if now := time.Now(); r.busy || !r.wake.IsZero() && !now.Before(r.wake) {
+		e.enqueue(r)
+	} else {
+		e.rest(r, now)
+	}
+}
+
+func (e *Engine) moveOut(r *run, now time.Time) {
+	t := r.tenant
+	r.alarm.Stop()
+	e.resize(r, 0)
+	if delete(t.live, r.id); len(t.live) == 0 {
+		e.residents--
+	}
+	// Tickets and the line may point at it for a while yet.
+	r.gone, r.machine, r.input, r.shelf, r.row, r.mail = true, nil, nil, shelf{}, store.Run{}, nil
+	if len(e.starved) > 0 && e.bytes < e.Settings.MaxLiveRunMemory*7/8 {
+		starved := e.starved
+		e.starved = nil
+		for _, t := range starved {
+			t.starved = false
+			e.crave(t, now)
+		}
+	}
+}
+
+// offer moves the tenant's cursors back, so that a run on disk is found again.
+func (t *tenant) offer(id int64, source string, s store.Standing, now time.Time) {
+	switch {
+	case s.Status == store.Pending:
+		t.backlog.Offer(now, source, id)
+	case s.Status == store.Running && (t.runningFrom == 0 || id < t.runningFrom):
+		t.runningFrom = id
+	case s.WakeAt != 0:
+		if s.WakeAt <= t.timerFrom.At {
+			t.timerFrom = store.Timer{At: s.WakeAt}
+		}
+		if t.timerAt == 0 || s.WakeAt < t.timerAt {
+			t.timerAt = s.WakeAt
+		}
+	}
+}
+
+// discard forgets a run whose memory is ahead of the disk. After a pause it is
+// loaded again as it was last stored, exactly as it would be after a crash.
+func (e *Engine) discard(turn *turn, now time.Time) {
+	r, t := turn.run, turn.tenant
+	if r.saving { // the commit under way decides what the disk holds
+		r.failure, r.unsaved, r.mail = turn.failed, true, append(turn.letters, r.mail...)
+		return
+	}
+	if c := r.next; c != nil {
+		c.run = nil
+		e.undo(c, turn.failed, now)
+	}
+	for _, m := range append(turn.letters, r.mail...) {
+		if m.order != nil {
+			m.order.reply <- reply{err: turn.failed}
+		}
+	}
+	for _, cancel := range r.calls {
+		cancel()
+	}
+	if r.admitted {
+		r.admitted = false
+		t.backlog.Withdraw(now, r.source)
+	}
+	e.matchLane(r, r.stored && r.saved.Status == store.Pending, now)
+	e.moveOut(r, now)
+	e.advanceLine(t, now)
+	if !r.stored {
+		t.notify(r.id, nil)
+	} else if !errors.Is(turn.failed, errStopping) {
+		e.later(t, func(now time.Time) { t.offer(r.id, r.source, r.saved, now) })
+	}
+}
+
+// later has a tenant look at the disk again after a failure, when the cause may have passed.
+func (e *Engine) later(t *tenant, rewind func(time.Time)) {
+	time.AfterFunc(time.Second, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		now := time.Now()
+		t.letterAfter, t.hasLetters = 0, true
+		rewind(now)
+		e.crave(t, now)
+	})
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/gammazero/deque"
+
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/interp"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/internal/vault"
+)
+
+// A run is a run in memory.
+type run struct {
+	engine *Engine
+	tenant *tenant
+	id     int64
+
+	// Guarded by the engine's mutex.
+	source   string
+	mail     []mail
+	queued   bool // in the work queue
+	busy     bool // has its turn
+	again    bool // was asked for during its turn
+	aside    bool // its turn has left the thread
+	loading  bool // its row has not been read
+	saving   bool // has a change with the writer
+	unsaved  bool // has more to save after that one
+	gone     bool
+	failure  error // of its last commit or of loading it
+	stored   bool
+	saved    store.Standing
+	inLane   bool // the backlog counts it
+	admitted bool
+	tickets  int      // waiting for a permit or a call slot
+	ticketNo int64    // of the newest
+	shelved  []ticket // set aside while its turn is slow
+	bytes    int64
+	alarm    alarm
+	restless time.Time // until when it may stay in memory with nothing to do
+
+	// The rest belongs to whoever has its turn, or holds the mutex when nobody does.
+	row      store.Run
+	workflow *catalog.Workflow
+	name     string
+	shelf    shelf
+	input    *value.Doc  // nil until its first turn
+	machine  *interp.Run // nil until it starts, and after it has ended
+	epoch    int         // rises with each retry, which voids older tickets
+	waiting  deque.Deque[*interp.Frame]
+	steps    flow.Window
+	wake     time.Time
+	calls    map[uint64]context.CancelFunc
+	looks    int
+	patient  []*order
+	slots    int // call slots that it holds and has not used
+	next     *change
+	dirty    bool
+	pace     pace
+}
+
+// change returns what the run's next save will commit.
+func (r *run) change() *change {
+	if r.next == nil {
+		r.next = &change{run: r, tenant: r.tenant}
+	}
+	r.dirty = true
+	return r.next
+}
+
+// ID implements interp.Host.
+func (r *run) ID() string {
+	if r.name == "" {
+		r.name = r.engine.Name(r.id)
+	}
+	return r.name
+}
+
+// Plan implements interp.Host.
+func (r *run) Plan() *plan.Plan { return r.tenant.org.Load().Plan }
+
+// Secrets implements interp.Host. It reads them afresh, so that a long run
+// follows a rotation, and remembers each value that it has seen, for masking.
+func (r *run) Secrets() (map[string]any, error) {
+	secrets := map[string]any{}
+	for _, name := range r.workflow.Def.Secrets {
+		v, ok := r.engine.Directory.Secret(r.tenant.id, name)
+		if !ok {
+			return nil, fault.Authorization.New("the secret %s is not set; set it with `weir secrets set %[1]s` and retry, or give `weir run` --secrets FILE", name)
+		}
+		secrets[name] = v
+		r.shelf.notes.Secrets = vault.Texts(r.shelf.notes.Secrets, v)
+	}
+	return secrets, nil
+}
+
+// open makes a loaded row ready for its first turn.
+func (r *run) open(now time.Time) (err error) {
+	e := r.engine
+	r.workflow = e.Catalog.ByID(r.row.Workflow)
+	if r.shelf, err = e.openShelf(&r.row); err != nil {
+		return err
+	}
+	if r.row.History, err = e.Vault.Open(r.row.History); err != nil {
+		return err
+	}
+	r.shelf.notes.restoreSteps(&r.steps, now, r.Plan().StepRate)
+	input, err := r.shelf.column(r.row.Input)
+	if err != nil {
+		return err
+	}
+	if r.input = input; r.row.State == nil || r.row.Status.Ended() {
+		return nil
+	}
+	if err := r.decode(); err != nil {
+		return err
+	}
+	r.machine.Resume(now)
+	// Wake is not known yet, and an interrupted call must be stored as such.
+	r.wake, r.dirty = now, r.row.Status == store.Running || r.row.HeldBy != ""
+	return nil
+}
+
+func (r *run) decode() error {
+	state, err := r.engine.Vault.Open(r.row.State)
+	if err == nil {
+		r.machine, err = interp.Decode(r.workflow.Def, r, r.input, state, &r.shelf)
+	}
+	if err != nil {
+		r.machine = nil
+	}
+	return err
+}
+
+// footprint estimates the memory of a run from the length of its JSON, which
+// takes several times as much once decoded.
+func footprint(row *store.Run, blobs int64) int64 {
+	const overhead, decoded = 2 << 10, 4
+	return overhead + decoded*(int64(len(row.Input)+len(row.State))+blobs) + int64(len(row.History))
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/gammazero/deque"
+
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/store"
+)
+
+// A tenant is one org's part of the engine. Every queue and cursor is per org,
+// which is what keeps one org's flood from standing in front of another's runs.
+type tenant struct {
+	id  int64
+	org atomic.Pointer[directory.Org]
+
+	live     map[int64]*run
+	bytes    int64
+	watchers map[int64][]chan *store.Run // callers waiting for a run to end
+
+	backlog *flow.Backlog
+	// line holds the admitted runs in order. Those that have left are skipped.
+	line       deque.Deque[*run]
+	headQueued bool // the head of the line has a ticket
+	emails     flow.Window
+
+	work          flow.Queue[*run]
+	ready         flow.Queue[ticket]
+	issued, spent int64 // tickets, for positions
+	callTurn      flow.Queue[*tenant]
+	callWaiters   deque.Deque[ticket]
+	inFlight      int
+
+	// Where to look on disk for runs that need to be loaded. Zero is nowhere.
+	runningFrom     int64
+	timerFrom       store.Timer
+	timerAt         int64 // when the first of those timers is due
+	letterAfter     int64
+	hasLetters      bool
+	hungry, starved bool
+	alarm           alarm
+
+	started atomic.Int64
+	// Runs ended since boot, by status.
+	ended, endedTopLevel [store.Cancelled + 1]int64
+}
+
+func (e *Engine) tenant(org *directory.Org, now time.Time) *tenant {
+	t := e.tenants[org.ID]
+	if t == nil {
+		t = &tenant{id: org.ID, live: map[int64]*run{}, watchers: map[int64][]chan *store.Run{}, backlog: flow.NewBacklog(now, org.Plan.Quotas())}
+		t.adopt(org, now)
+		e.tenants[org.ID] = t
+	}
+	return t
+}
+
+func (t *tenant) adopt(org *directory.Org, now time.Time) {
+	t.org.Store(org)
+	t.work.Weight, t.ready.Weight, t.callTurn.Weight = org.Weight, org.Weight, org.Weight
+	t.emails.Set(now, org.Plan.Emails)
+}
+
+// orgChanged applies a new plan to all that waits, at once.
+func (e *Engine) orgChanged(org *directory.Org) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	t := e.tenant(org, now)
+	old := t.org.Load().Plan
+	t.adopt(org, now)
+	if old.Quotas() != org.Plan.Quotas() {
+		t.backlog.Set(now, org.Plan.Quotas())
+		for t.line.Len() > 0 {
+			if r := t.line.PopFront(); r.admitted {
+				r.admitted = false // it leaves memory, and queues again under the new quotas
+				t.backlog.Withdraw(now, r.source)
+				e.enqueue(r)
+			}
+		}
+	}
+	if old.StepRate != org.Plan.StepRate || old.RunTime != org.Plan.RunTime {
+		c := &change{tenant: t, letters: true}
+		c.ops.PostToWaiting(t.id, letter{Kind: review}.encode())
+		e.submit(c)
+		for _, r := range t.live {
+			e.post(r, mail{letter: letter{Kind: review}})
+		}
+	}
+	e.crave(t, now)
+}
+
+func (t *tenant) stopTimers() {
+	t.alarm.Stop()
+	for _, r := range t.live {
+		r.alarm.Stop()
+	}
+}
+
+// An alarm is a timer that is cheap to set to the time that it already has.
+type alarm struct {
+	timer *time.Timer
+	at    time.Time
+}
+
+// set has ring called at a time; a zero time stops the alarm. Ring must be the
+// same function each time, and calls rang.
+func (a *alarm) set(at time.Time, ring func()) {
+	switch {
+	case at.Equal(a.at):
+	case at.IsZero():
+		a.timer.Stop()
+	case a.timer == nil:
+		a.timer = time.AfterFunc(time.Until(at), ring)
+	default:
+		a.timer.Reset(time.Until(at))
+	}
+	a.at = at
+}
+
+func (a *alarm) rang() { a.at = time.Time{} }
+
+// Stop stops the alarm.
+func (a *alarm) Stop() { a.set(time.Time{}, nil) }
+
+// sooner returns the earlier of two times, of which zero is never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func fromMicros(t int64) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(t)
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/store"
+)
+
+// A turn is a run's spell on a thread, with what it was given under the mutex.
+type turn struct {
+	*run
+	letters []mail
+	failed  error
+	// begins says that the run has just left the backlog, at the time at.
+	begins bool
+	// permit is the right to start one task at the time at.
+	permit *ticket
+	// counted says that the task rate limit has counted the permit.
+	counted bool
+	at      time.Time
+	memory  time.Duration // how long the quotas need the run's start stored
+	canSave bool
+	more    bool // its time slice ran out
+}
+
+// enqueue asks for a turn for the run.
+func (e *Engine) enqueue(r *run) {
+	switch {
+	case r.busy:
+		r.again = true
+	case !r.queued && !r.loading && !r.gone:
+		r.queued = true
+		e.work.Push(&r.tenant.work, r)
+		e.idle.Signal()
+	}
+}
+
+// thread gives turns until there are more threads than wanted, or until a turn
+// has been slow and another thread has taken this one's place.
+func (e *Engine) thread() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// Mail and permits alternate, so that plenty of one cannot starve the other.
+	for permitFirst := false; e.threads <= e.wantThreads && e.phase != stopped; permitFirst = !permitFirst {
+		var t turn
+		now := time.Now()
+		if !(permitFirst && e.nextPermit(&t, now) || e.nextWork(&t, now) || !permitFirst && e.nextPermit(&t, now)) {
+			e.progressed()
+			e.idle.Wait()
+			continue
+		}
+		e.mu.Unlock()
+		t.take()
+		e.mu.Lock()
+		if replaced := e.endTurn(&t); replaced {
+			return
+		}
+	}
+	e.threads--
+	e.idle.Signal() // the wake-up that this thread took may have been for work
+}
+
+func (e *Engine) nextWork(t *turn, now time.Time) bool {
+	for e.work.Len() > 0 {
+		r := e.work.Pop()
+		if r.queued = false; r.busy {
+			r.again = true
+		} else if !r.gone {
+			e.startTurn(t, r, now, r.admitted && len(r.mail) == 0 && e.open.Load())
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
+	t.run, t.letters, t.failed, t.at, t.canSave = r, r.mail, r.failure, now, !r.saving
+	r.mail, r.busy = nil, true
+	e.turning++
+	if begins && r.failure == nil {
+		backlog := r.tenant.backlog
+		backlog.Start(now, r.source)
+		t.begins, t.memory, r.inLane, r.admitted = true, backlog.Memory(), false, false
+		e.advanceLine(r.tenant, now)
+	}
+}
+
+// endTurn hands the turn's results to the writer and the queues.
+func (e *Engine) endTurn(t *turn) (replaced bool) {
+	r, now := t.run, time.Now()
+	replaced, r.aside, r.busy = r.aside, false, false
+	e.turning--
+	defer e.progressed()
+	e.returnUnused(t)
+	if t.failed != nil {
+		e.discard(t, now)
+		return replaced
+	}
+	e.matchLane(r, r.row.Status == store.Pending, now)
+	e.issueTickets(r, now)
+	if c := r.next; c != nil && c.sealed {
+		r.next, r.saving = nil, true
+		e.resize(r, footprint(&r.row, r.shelf.notes.Blobs))
+		e.submit(c)
+	}
+	r.unsaved = r.dirty
+	// A run that only computes waits for its commit, which keeps it from outrunning the disk.
+	if again := r.again || r.unsaved && !r.saving || t.more && t.canSave || r.admitted && e.open.Load(); again {
+		r.again = false
+		e.enqueue(r)
+	}
+	r.restless = time.Time{}
+	e.rest(r, now)
+	return replaced
+}
+
+// matchLane makes the backlog count the run if, and only if, it is pending.
+func (e *Engine) matchLane(r *run, pending bool, now time.Time) {
+	switch backlog := r.tenant.backlog; {
+	case r.inLane && !pending:
+		backlog.Leave(now, r.source, r.admitted)
+		r.inLane, r.admitted = false, false
+		e.advanceLine(r.tenant, now)
+	case !r.inLane && pending:
+		backlog.Join(now, r.source)
+		r.inLane = true
+	}
+}
+
+func (t *turn) startGrant() store.Grant {
+	return store.Grant{Org: t.tenant.id, Quota: runsQuota, Key: t.row.Source, Grant: flow.Grant{At: t.at, N: 1}, Memory: t.memory}
+}

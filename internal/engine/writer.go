@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/interp"
+	"github.com/weir/weir/internal/store"
+)
+
+// A change is some writes, and what may happen only once they are on disk.
+type change struct {
+	ops    store.Ops
+	tenant *tenant
+
+	// The change of a run has its row, once sealed.
+	run    *run
+	row    store.Run
+	sealed bool
+
+	calls   []*call
+	looks   []interp.Look
+	tickets []ticket
+	orders  []*order
+	born    []*store.Run // new runs, which start out on disk
+	pending []*store.Run // new runs that it stages
+	staged  bool         // those born are accepted whatever becomes of this change
+	letters bool
+	outbox  bool
+	// done is called under the mutex.
+	done func(error)
+	err  error
+}
+
+func (e *Engine) submit(c *change) {
+	e.batch = append(e.batch, c)
+	e.writer.Signal()
+}
+
+// hand submits a change from outside the mutex.
+func (e *Engine) hand(c *change) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.phase == stopped {
+		c.done(errStopping)
+	} else {
+		e.submit(c)
+	}
+}
+
+func (e *Engine) writerHasWork() bool {
+	return len(e.batch) > 0 || e.bulk.Len() > 0 || len(e.fetches) > 0 || e.hungry.Len() > 0
+}
+
+// write commits whatever has gathered during the last commit. There is no flush
+// timer: one caller waits for one fsync, and a thousand share it.
+func (e *Engine) write() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var spare []*change
+	var swept time.Time
+	for e.phase != stopped {
+		if e.writing = e.writerHasWork(); !e.writing {
+			e.progressed()
+			e.writer.Wait()
+			continue
+		}
+		batch := e.batch
+		if e.bulk.Len() > 0 {
+			batch = append(batch, e.bulk.PopFront())
+		}
+		if len(batch) > 0 {
+			if now := time.Now(); now.Sub(swept) > 100*time.Millisecond {
+				swept = now
+				batch[0].ops.ForgetGrants(now, 5000)
+			}
+			e.batch = spare
+			e.mu.Unlock()
+			e.persist(batch)
+			e.mu.Lock()
+			now := time.Now()
+			for _, c := range batch {
+				e.finish(c, now)
+			}
+			clear(batch)
+			spare = batch[:0]
+		}
+		e.load()
+	}
+}
+
+// persist commits a batch. If that fails it commits each change alone, so that
+// one bad run does not fail the others.
+func (e *Engine) persist(batch []*change) {
+	lists := make([]*store.Ops, len(batch))
+	for i, c := range batch {
+		lists[i], c.err = &c.ops, nil
+	}
+	err := e.Store.Commit(lists...)
+	if err == nil {
+		return
+	}
+	failed := 0
+	for _, c := range batch {
+		if c.err = err; len(batch) > 1 {
+			c.err = e.Store.Commit(&c.ops)
+		}
+		if c.err != nil {
+			failed++
+		}
+	}
+	e.Log.Error("A commit failed", "error", err, "changes", len(batch), "notStored", failed)
+	if failed == len(batch) {
+		time.Sleep(100 * time.Millisecond) // do not spin on a full disk
+	}
+}
+
+// finish does what was waiting for a change to be stored, or undoes it.
+func (e *Engine) finish(c *change, now time.Time) {
+	if c.err != nil {
+		e.undo(c, unstored(c.err), now)
+	} else if t := c.tenant; t != nil {
+		for _, row := range c.born {
+			t.offer(row.ID, row.Source, row.Standing, now)
+		}
+		t.hasLetters = t.hasLetters || c.letters
+		if c.outbox {
+			e.hooks.Outbox(t.id)
+		}
+		if c.run != nil {
+			e.saved(c, now)
+		}
+		if c.letters || len(c.born) > 0 {
+			e.crave(t, now)
+		}
+	}
+	if c.done != nil {
+		c.done(unstored(c.err))
+	}
+}
+
+func (e *Engine) saved(c *change, now time.Time) {
+	r, t := c.run, c.tenant
+	if c.row.Status.Ended() && !r.saved.Status.Ended() {
+		if t.ended[c.row.Status]++; c.row.Depth+c.row.Parent == 0 {
+			t.endedTopLevel[c.row.Status]++
+		}
+		t.notify(r.id, &c.row)
+	}
+	r.saving, r.stored, r.saved = false, true, c.row.Standing
+	for _, call := range c.calls {
+		e.dispatch(call)
+	}
+	for _, look := range c.looks {
+		e.goroutine.Go(func() { e.look(r, look) })
+	}
+	for _, k := range c.tickets {
+		e.pushTicket(k, now)
+	}
+	for _, o := range c.orders {
+		o.reply <- reply{row: &c.row}
+	}
+	if r.admitted {
+		e.advanceLine(t, now)
+	}
+	if r.unsaved {
+		e.enqueue(r)
+	}
+	e.rest(r, now)
+}
+
+// undo drops a change. Its run is then ahead of the disk, so its next turn discards it.
+func (e *Engine) undo(c *change, cause error, now time.Time) {
+	for _, row := range slices.Concat(c.born, c.pending) {
+		if row.Status == store.Pending && !c.staged {
+			c.tenant.backlog.Leave(now, row.Source, false)
+		}
+	}
+	for _, call := range c.calls {
+		call.cancel()
+		e.freeSlot(c.tenant)
+	}
+	for _, o := range c.orders {
+		o.reply <- reply{err: cause}
+	}
+	if r := c.run; r != nil {
+		r.saving, r.failure = false, cause
+		e.enqueue(r)
+	}
+}

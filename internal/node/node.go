@@ -1,0 +1,78 @@
+// Package node puts the parts of Weir together on one data folder. `weir serve`
+// and `weir run` are the same node.
+package node
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/weir/weir/internal/action"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/store/sqlite"
+	"github.com/weir/weir/internal/vault"
+	"github.com/weir/weir/internal/version"
+)
+
+// A Node is an engine with all that it stands on.
+type Node struct {
+	*engine.Engine
+	actions *action.Actions
+}
+
+// Options say where a node's files are and what it is for.
+type Options struct {
+	// Folder holds the credentials. The caller has it locked.
+	Folder *Folder
+	// StoreDir holds the database.
+	StoreDir string
+	// Unscheduled leaves out what starts runs by the clock or from folders, for `weir run`.
+	Unscheduled bool
+}
+
+// Open recovers a node. Nothing runs until Serve.
+func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node, err error) {
+	parts := engine.Parts{Settings: settings, Log: log}
+	key, token, err := options.Folder.credentials(settings)
+	if err != nil {
+		return nil, err
+	}
+	if parts.Vault, err = vault.New(key); err != nil {
+		return nil, err
+	}
+	if parts.Store, err = sqlite.Open(context.Background(), filepath.Join(options.StoreDir, "weir.db")); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			parts.Store.Close()
+		}
+	}()
+	if parts.Directory, err = directory.Open(parts.Store, parts.Vault, token); err != nil {
+		return nil, err
+	}
+	if parts.Catalog, err = catalog.Open(parts.Store); err != nil {
+		return nil, err
+	}
+	n := &Node{actions: action.New(action.Config{SMTP: action.SMTP(settings.SMTP), AllowShell: settings.AllowShell, UserAgent: "weir/" + version.String()})}
+	parts.Act = n.actions.Do
+	n.Engine, err = engine.Open(parts)
+	return n, err
+}
+
+// Serve starts the work.
+func (n *Node) Serve() error {
+	n.Engine.Serve(engine.Hooks{})
+	return nil
+}
+
+// Close gives calls in flight until ctx ends, stores everything and closes the store.
+func (n *Node) Close(ctx context.Context) error {
+	err := n.Engine.Close(ctx)
+	n.actions.Close()
+	return errors.Join(err, n.Store.Close())
+}
