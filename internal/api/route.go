@@ -61,7 +61,9 @@ func route[In, Out any](s *server, need directory.Need, op huma.Operation, handl
 
 // open serves an operation to whoever admit lets in. A nil admit lets in everyone.
 func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, handle func(*visit, *In) (*Out, error)) {
-	typed := op.RequestBody == nil
+	// huma would parse a body that it is told of, so that part of the description is added afterwards.
+	described := op.RequestBody
+	op.RequestBody = nil
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		v := &visit{Context: ctx.Context()}
 		if v.request, v.writer = humago.Unwrap(ctx); admit != nil {
@@ -70,7 +72,7 @@ func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, h
 				return
 			}
 		}
-		if typed && v.request.ContentLength != 0 {
+		if described == nil && v.request.ContentLength != 0 {
 			v.request.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
 		}
 		next(huma.WithValue(ctx, visitKey{}, v))
@@ -83,6 +85,11 @@ func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, h
 		}
 		return out, nil
 	})
+	if path := s.api.OpenAPI().Paths[op.Path]; described != nil && op.Method == http.MethodPut {
+		path.Put.RequestBody = described
+	} else if described != nil {
+		path.Post.RequestBody = described
+	}
 }
 
 func token(r *http.Request, inQuery bool) string {

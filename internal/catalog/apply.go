@@ -15,7 +15,8 @@ import (
 	"github.com/weir/weir/internal/workflow"
 )
 
-const createsQuota = "creates"
+// CreatesQuota is the name under which the grants of the creates limit are stored.
+const CreatesQuota = "creates"
 
 // Watch has each new version passed to a function before its Apply returns.
 func (c *Catalog) Watch(watcher func(*Workflow)) {
@@ -64,7 +65,7 @@ func (c *Catalog) create(org *directory.Org, w *Workflow, now time.Time) error {
 	var ops store.Ops
 	ops.InsertWorkflow(&w.Workflow)
 	if window.Memory() > 0 {
-		ops.AddGrant(store.Grant{Org: org.ID, Quota: createsQuota, Grant: grant, Memory: window.Memory()})
+		ops.AddGrant(store.Grant{Org: org.ID, Quota: CreatesQuota, Grant: grant, Memory: window.Memory()})
 	}
 	if err := c.store.Commit(&ops); err != nil {
 		return err

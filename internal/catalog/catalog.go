@@ -62,7 +62,7 @@ func Open(st *store.Store) (*Catalog, error) {
 		c.add(&Workflow{*row, def})
 	}
 	now := time.Now()
-	for g, err := range st.Grants(createsQuota, now) {
+	for g, err := range st.Grants(CreatesQuota, now) {
 		if err != nil {
 			return nil, err
 		}

@@ -188,15 +188,18 @@ func (e *Engine) loadBacklog(t *tenant) error {
 			next = left.ID
 		}
 		for _, row := range rows {
-			if t.live[row.ID] != nil {
+			r := t.live[row.ID]
+			if r != nil && (!r.inLane || r.admitted || r.failure != nil) {
 				continue // it offers itself again if it leaves memory unstarted
 			}
 			if !e.hasRoom(t) || !t.backlog.Take(now, turn) {
 				next = row.ID
 				break
 			}
-			r := &run{engine: e, tenant: t, id: row.ID}
-			e.install(r, row)
+			if r == nil {
+				r = &run{engine: e, tenant: t, id: row.ID}
+				e.install(r, row)
+			}
 			e.lineUp(r, now)
 		}
 		if t.backlog.Took(now, turn, next); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gammazero/deque"
 
+	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/store"
@@ -76,19 +77,28 @@ func (e *Engine) orgChanged(org *directory.Org) {
 		t.backlog.Set(now, org.Plan.Quotas())
 		for t.line.Len() > 0 {
 			if r := t.line.PopFront(); r.admitted {
-				r.admitted = false // it leaves memory, and queues again under the new quotas
+				r.admitted = false // it queues again, under the new quotas
 				t.backlog.Withdraw(now, r.source)
+				t.backlog.Offer(now, r.source, r.id)
 				e.enqueue(r)
 			}
 		}
 	}
+	c := &change{tenant: t}
+	if old != org.Plan {
+		c.ops.RememberGrants(t.id, runsQuota, now, t.backlog.Memory())
+		c.ops.RememberGrants(t.id, emailsQuota, now, t.emails.Memory())
+		c.ops.RememberGrants(t.id, catalog.CreatesQuota, now, org.Plan.Creates.Period)
+	}
 	if old.StepRate != org.Plan.StepRate || old.RunTime != org.Plan.RunTime {
-		c := &change{tenant: t, letters: true}
+		c.letters = true
 		c.ops.PostToWaiting(t.id, letter{Kind: review}.encode())
-		e.submit(c)
 		for _, r := range t.live {
 			e.post(r, mail{letter: letter{Kind: review}})
 		}
+	}
+	if c.ops.Len() > 0 {
+		e.submit(c)
 	}
 	e.crave(t, now)
 }

@@ -53,7 +53,12 @@ func (e *Engine) logRate() {
 
 func (e *Engine) setWorkers(rate flow.Rate, threads int, active bool) {
 	now := time.Now()
-	e.gate.limiter.Set(now, rate)
+	memory := e.gate.limiter.Memory()
+	if e.gate.limiter.Set(now, rate); e.gate.limiter.Memory() > memory {
+		c := new(change)
+		c.ops.RememberGrants(0, tasksQuota, now, e.gate.limiter.Memory())
+		e.submit(c)
+	}
 	e.gate.active = active
 	open := rate.Limit == 0 && active && e.phase == serving
 	if e.open.Swap(open) != open {

@@ -44,6 +44,12 @@ func (o *Ops) SpendReservation(now time.Time) {
 	o.add(`DELETE FROM grants WHERE id = 0`)
 }
 
+// RememberGrants keeps a quota's grants for a period that has become longer.
+func (o *Ops) RememberGrants(org int64, quota string, now time.Time, memory time.Duration) {
+	o.add(`UPDATE grants SET until = at + ? WHERE until >= ? AND org = ? AND quota = ? AND until < at + ?`,
+		memory.Microseconds(), now.UnixMicro(), org, quota, memory.Microseconds())
+}
+
 // ForgetGrants removes some of the grants that no window needs any more.
 func (o *Ops) ForgetGrants(now time.Time, most int64) {
 	o.add(`DELETE FROM grants WHERE id IN (SELECT id FROM grants WHERE until < ? ORDER BY until LIMIT ?)`, now.UnixMicro(), most)
