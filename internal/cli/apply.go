@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,16 +14,44 @@ import (
 )
 
 func applyCommand() *cobra.Command {
-	return remoteCommand(&cobra.Command{Use: "apply FILE...", Short: "Store definitions on the server", Args: cobra.MinimumNArgs(1)}, apply)
+	return remoteCommand(&cobra.Command{Use: "apply FILE|FOLDER...", Short: "Store workflows, plans and orgs on the server", Args: cobra.MinimumNArgs(1)}, apply)
 }
 
 // apply checks every file first, so that one mistake changes nothing. The
-// server then checks each against the org's plan.
+// server then checks each workflow against the org's plan.
 func apply(r *remote, paths []string) error {
-	definitions, err := compileFiles(os.Stderr, workflow.Unlimited, paths)
+	b := readBundle(os.Stderr, paths)
+	var onServer []string
+	if len(b.Undeclared()) > 0 {
+		page, err := r.outsideOrgs().Plans(r.ctx)
+		if err != nil {
+			return err
+		}
+		for _, p := range page.Items {
+			if !p.Builtin {
+				onServer = append(onServer, p.Name)
+			}
+		}
+	}
+	b.checkReferences(onServer)
+	definitions, err := b.compile(workflow.Unlimited)
 	if err != nil {
 		return err
 	}
+	for _, name := range b.Plans.InOrder() {
+		if err := r.putPlan(name, b.Plans[name]); err != nil {
+			return fmt.Errorf("the plan %s: %w", name, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Orgs)) {
+		if err := r.putOrg(name, b.Orgs[name]); err != nil {
+			return fmt.Errorf("the org %s: %w", name, err)
+		}
+	}
+	return applyWorkflows(r, definitions)
+}
+
+func applyWorkflows(r *remote, definitions []definition) error {
 	for _, d := range definitions {
 		w, err := r.Apply(r.ctx, d.source)
 		if p, ok := errors.AsType[*client.Problem](err); ok && len(p.Errors) > 0 {

@@ -69,6 +69,7 @@ func Main(args []string) int {
 		workersCommand(),
 		configCommand(),
 	)
+	root.AddCommand(directoryCommands()...)
 	root.SetArgs(args)
 	root.SetOut(os.Stdout)
 	cmd, err := root.ExecuteContextC(ctx)

@@ -14,16 +14,36 @@ import (
 )
 
 func validateCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "validate FILE...", Short: "Check definitions, without touching the network", Args: cobra.MinimumNArgs(1),
+	var planName string
+	cmd := &cobra.Command{
+		Use: "validate FILE|FOLDER...", Short: "Check workflows, plans and orgs, without touching the network", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			definitions, err := compileFiles(cmd.ErrOrStderr(), plan.Standard, paths)
+			b := readBundle(cmd.ErrOrStderr(), paths)
+			undeclared := b.Undeclared()
+			b.checkReferences(undeclared)
+			for _, name := range undeclared {
+				fmt.Fprintf(cmd.ErrOrStderr(), "The plan %s is not built in or in these files, so it must already be on the server.\n", name)
+			}
+			limits, err := b.Plans.Resolve(planName)
+			if err != nil && len(b.failed) > 0 {
+				return errReported
+			} else if err != nil {
+				return usage("--plan: %w", err)
+			}
+			definitions, err := b.compile(limits)
+			for _, path := range b.declaring {
+				if !b.failed[path] {
+					fmt.Fprintf(cmd.OutOrStdout(), "%s: valid (plans and orgs)\n", path)
+				}
+			}
 			for _, d := range definitions {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s: valid (%s/%s %s)\n", d.path, d.Namespace, d.Name, d.Version)
 			}
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&planName, "plan", plan.Standard.Name, "the plan whose limits the workflows must keep: built in, or declared in the files")
+	return cmd
 }
 
 // A definition is a valid workflow file.
@@ -36,25 +56,31 @@ type definition struct {
 // compileFiles reports every mistake of every file, and returns the valid ones.
 func compileFiles(report io.Writer, limits *plan.Plan, paths []string) (valid []definition, err error) {
 	for _, path := range paths {
-		d := definition{path: path}
-		var failure error
-		if d.source, failure = readSource(path); failure == nil {
-			d.Definition, failure = workflow.CompileFor(limits, d.source)
-		}
-		if mistakes, ok := errors.AsType[workflow.Errors](failure); ok {
-			for _, mistake := range mistakes {
-				fmt.Fprintf(report, "%s:%s\n", path, printable(mistake.Error(), ""))
-			}
-		} else if failure != nil {
+		source, failure := readSource(path)
+		if failure != nil {
 			fmt.Fprintln(report, failure)
 		}
-		if failure != nil {
-			err = errReported
-		} else {
+		if d := (definition{path: path, source: source}); failure == nil && d.compile(report, limits) {
 			valid = append(valid, d)
+		} else {
+			err = errReported
 		}
 	}
 	return valid, err
+}
+
+// compile reports every mistake in the source, and whether there was none.
+func (d *definition) compile(report io.Writer, limits *plan.Plan) bool {
+	var err error
+	d.Definition, err = workflow.CompileFor(limits, d.source)
+	if mistakes, ok := errors.AsType[workflow.Errors](err); ok {
+		for _, mistake := range mistakes {
+			fmt.Fprintf(report, "%s:%s\n", d.path, printable(mistake.Error(), ""))
+		}
+	} else if err != nil {
+		fmt.Fprintln(report, err)
+	}
+	return err == nil
 }
 
 // readSource stops just past the size at which the parser refuses a file.

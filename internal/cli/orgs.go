@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/client"
+)
+
+// directoryCommands are those for orgs and what belongs to them.
+func directoryCommands() []*cobra.Command {
+	return []*cobra.Command{orgsCommand(), plansCommand(), tokensCommand(), secretsCommand(), sinkCommand(), auditCommand()}
+}
+
+// listingCommand makes a command that lists, alone or as `list`, and has others under it.
+func listingCommand(use, short string, run func(*remote, []string) error, others ...*cobra.Command) *cobra.Command {
+	cmd := remoteCommand(&cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}, run)
+	cmd.AddCommand(remoteCommand(&cobra.Command{Use: "list", Short: "List " + use, Args: cobra.NoArgs}, run))
+	cmd.AddCommand(others...)
+	return cmd
+}
+
+func deleteCommand(kind, short string, remove func(*client.Client, context.Context, string) error) *cobra.Command {
+	return remoteCommand(&cobra.Command{Use: "delete NAME", Short: short, Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
+		return r.showOutcome(kind+" "+args[0], "deleted", remove(r.Client, r.ctx, args[0]))
+	})
+}
+
+// showOutcome says what became of something, where the server's reply has no more to show.
+func (r *remote) showOutcome(subject string, outcome client.Outcome, err error) error {
+	return show(r, map[string]client.Outcome{"outcome": outcome}, err, func(map[string]client.Outcome) { r.printOutcome(subject, outcome) })
+}
+
+func (r *remote) printOutcome(subject string, outcome client.Outcome) {
+	fmt.Fprintln(r.out, printable(subject, ""), outcome)
+}
+
+// outsideOrgs acts in no particular org, since the one that --org names may not exist yet.
+func (r *remote) outsideOrgs() *client.Client {
+	c := *r.Client
+	c.Org = ""
+	return &c
+}
+
+func isNotFound(err error) bool {
+	p, ok := errors.AsType[*client.Problem](err)
+	return ok && p.Status == http.StatusNotFound
+}
+
+func orgsCommand() *cobra.Command {
+	return listingCommand("orgs", "List and manage orgs", func(r *remote, _ []string) error {
+		page, err := r.outsideOrgs().Orgs(r.ctx)
+		return show(r, page, err, func(page *client.Page[client.Org]) { r.printOrgs(page.Items...) })
+	},
+		remoteCommand(&cobra.Command{Use: "get NAME", Aliases: []string{"show"}, Short: "Show an org", Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
+			org, err := r.outsideOrgs().GetOrg(r.ctx, args[0])
+			return show(r, org, err, func(org *client.Org) { r.printOrgs(*org) })
+		}),
+		setOrgCommand(),
+		deleteCommand("org", "Delete an org that has no workflows, with its tokens and secrets", (*client.Client).DeleteOrg),
+	)
+}
+
+func (r *remote) printOrgs(orgs ...client.Org) {
+	list(r, orgs, "No orgs.", []string{"ORG", "PLAN", "WEIGHT", "SHELL", "EGRESS"}, func(o client.Org) []string {
+		return []string{o.Name, o.Plan, strconv.Itoa(o.Weight), strconv.FormatBool(o.Shell), strings.Join(o.Egress, ",")}
+	})
+}
+
+func setOrgCommand() *cobra.Command {
+	var spec client.OrgSpec
+	cmd := &cobra.Command{Use: "set NAME", Aliases: []string{"create"}, Short: "Create an org, or change the settings that are given", Args: cobra.ExactArgs(1)}
+	flags := cmd.Flags()
+	flags.StringVar(&spec.Plan, "plan", "", "its plan (standard for a new org)")
+	flags.IntVar(&spec.Weight, "weight", 0, "its share of turns when orgs compete (1 for a new org)")
+	flags.StringSliceVar(&spec.Egress, "egress", nil, "the private addresses that its workflows may call, as CIDRs or single addresses; '' for none")
+	flags.BoolVar(&spec.Shell, "shell", false, "let its workflows run shell commands; --shell=false forbids it again")
+	return remoteCommand(cmd, func(r *remote, args []string) error {
+		if flags.Changed("weight") && spec.Weight < 1 {
+			return usage("--weight must be 1 or more")
+		}
+		old, err := r.outsideOrgs().GetOrg(r.ctx, args[0])
+		if isNotFound(err) {
+			old = &client.Org{}
+		} else if err != nil {
+			return err
+		}
+		keepUnlessGiven(cmd, "plan", &spec.Plan, old.Plan)
+		keepUnlessGiven(cmd, "weight", &spec.Weight, old.Weight)
+		keepUnlessGiven(cmd, "egress", &spec.Egress, old.Egress)
+		keepUnlessGiven(cmd, "shell", &spec.Shell, old.Shell)
+		return r.putOrg(args[0], spec)
+	})
+}
+
+func keepUnlessGiven[T any](cmd *cobra.Command, flag string, setting *T, old T) {
+	if !cmd.Flags().Changed(flag) {
+		*setting = old
+	}
+}
+
+func (r *remote) putOrg(name string, spec client.OrgSpec) error {
+	org, err := r.outsideOrgs().PutOrg(r.ctx, name, spec)
+	return show(r, org, err, func(org *client.Org) { r.printOutcome("org "+name, org.Outcome) })
+}
