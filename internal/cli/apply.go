@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,13 +14,13 @@ import (
 )
 
 func applyCommand() *cobra.Command {
-	return remoteCommand(&cobra.Command{Use: "apply FILE|FOLDER...", Short: "Store workflows, plans and orgs on the server", Args: cobra.MinimumNArgs(1)}, apply)
+	cmd := &cobra.Command{Use: "apply FILE|FOLDER...", Short: "Store workflows, plans and orgs on the server", Args: cobra.MinimumNArgs(1)}
+	return remoteCommand(cmd, func(r *remote, paths []string) error { return apply(r, readBundle(cmd.ErrOrStderr(), paths)) })
 }
 
 // apply checks every file first, so that one mistake changes nothing. The
 // server then checks each workflow against the org's plan.
-func apply(r *remote, paths []string) error {
-	b := readBundle(os.Stderr, paths)
+func apply(r *remote, b *bundle) error {
 	var onServer []string
 	if len(b.Undeclared()) > 0 {
 		page, err := r.outsideOrgs().Plans(r.ctx)
@@ -48,15 +48,15 @@ func apply(r *remote, paths []string) error {
 			return fmt.Errorf("the org %s: %w", name, err)
 		}
 	}
-	return applyWorkflows(r, definitions)
+	return applyWorkflows(r, b.report, definitions)
 }
 
-func applyWorkflows(r *remote, definitions []definition) error {
+func applyWorkflows(r *remote, report io.Writer, definitions []definition) error {
 	for _, d := range definitions {
 		w, err := r.Apply(r.ctx, d.source)
 		if p, ok := errors.AsType[*client.Problem](err); ok && len(p.Errors) > 0 {
 			for _, m := range p.Errors {
-				fmt.Fprintf(os.Stderr, "%s:%d:%d: %s\n", d.path, m.Line, m.Column, printable(m.Message, ""))
+				fmt.Fprintf(report, "%s:%d:%d: %s\n", d.path, m.Line, m.Column, printable(m.Message, ""))
 			}
 			return errReported
 		}

@@ -85,6 +85,9 @@ func setOrgCommand() *cobra.Command {
 		if flags.Changed("weight") && spec.Weight < 1 {
 			return usage("--weight must be 1 or more")
 		}
+		if flags.Changed("plan") && spec.Plan == "" {
+			return usage("--plan is empty; name one of those that `weir plans` lists")
+		}
 		old, err := r.outsideOrgs().GetOrg(r.ctx, args[0])
 		if isNotFound(err) {
 			old = &client.Org{}

@@ -114,10 +114,13 @@ func given(n *syntax.Node) bool { return n != nil && n.Kind != syntax.Null }
 
 // planName reads a reference to a plan, which is the standard one when it is left out.
 func (r *reader) planName(n *syntax.Node) string {
-	if !given(n) || text(n) == "" {
+	if n == nil || n.Kind == syntax.Null && n.Text != "" {
 		return Standard.Name
 	}
-	if err := CheckName("a plan", text(n)); err != nil {
+	if text(n) == "" {
+		// A name that was forgotten must not lift every rate.
+		r.errorf(n, "the plan's name is missing; give one, such as standard, paid or trial")
+	} else if err := CheckName("a plan", text(n)); err != nil {
 		r.errorf(n, "%v", err)
 	} else {
 		r.references = append(r.references, n)

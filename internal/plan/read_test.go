@@ -108,6 +108,8 @@ func TestOrgs(t *testing.T) {
 		"shell: maybe":          "true or false",
 		"egress: [db.internal]": `1:10: "db.internal" in egress is not a CIDR`,
 		"egress: 10.0.0.0/33":   "not a CIDR",
+		"plan:":                 "name is missing",
+		"plan: ''":              "name is missing",
 		"pln: paid":             `did you mean "plan"?`,
 	} {
 		if _, err := ParseOrg([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
