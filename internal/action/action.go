@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/action/egress"
 	"github.com/weir/weir/internal/action/email"
 	"github.com/weir/weir/internal/action/openapi"
+	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/action/script"
 	"github.com/weir/weir/internal/action/shell"
 	"github.com/weir/weir/internal/action/web"
@@ -28,7 +29,8 @@ type SMTP = email.SMTP
 
 // Config is the operator's part of how calls are made. The zero value works.
 type Config struct {
-	SMTP       SMTP
+	SMTP SMTP
+	// AllowShell opens run.shell to the operator's org, and to no other.
 	AllowShell bool
 	UserAgent  string
 	// Dial replaces the system's dialer. It is behind the egress guard, so it
@@ -42,6 +44,7 @@ type Actions struct {
 	openAPI    *openapi.Client
 	mailer     *email.Mailer
 	sandbox    *script.Sandbox
+	shell      *shell.Runner
 	sources    *web.Documents[string]
 	allowShell bool
 }
@@ -55,7 +58,8 @@ func New(config Config) *Actions {
 		openAPI:    openapi.New(client),
 		mailer:     email.New(config.SMTP, dial),
 		sandbox:    script.New(),
-		sources:    web.NewDocuments(client, func(code []byte, _ *url.URL) (string, error) { return string(code), nil }),
+		shell:      shell.New(),
+		sources:    web.NewDocuments(client, outcome.Script, func(code []byte, _ *url.URL) (string, error) { return string(code), nil }),
 		allowShell: config.AllowShell,
 	}
 }
@@ -64,12 +68,9 @@ func New(config Config) *Actions {
 func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
 	switch r := call.Request.(type) {
 	case *effect.Script:
-		return a.runScript(ctx, r)
+		return a.runScript(ctx, r, call.Terms)
 	case *effect.Shell:
-		if !a.allowShell {
-			return effect.Result{Fault: fault.Authorization.New("run.shell is turned off; pass --allow-shell to weir to let workflows run commands on this machine")}
-		}
-		return shell.Run(ctx, r)
+		return a.runShell(ctx, r, call.Terms)
 	}
 	return a.callOut(ctx, call)
 }
@@ -83,26 +84,36 @@ func (a *Actions) callOut(ctx context.Context, call effect.Call) effect.Result {
 	}
 	switch r := call.Request.(type) {
 	case *effect.HTTP:
-		return a.web.Call(ctx, r, call.Key)
+		return a.web.Call(ctx, r, call.Key, call.Terms)
 	case *effect.OpenAPI:
-		return a.openAPI.Call(ctx, r, call.Key)
+		return a.openAPI.Call(ctx, r, call.Key, call.Terms)
 	case *effect.Email:
-		return a.mailer.Send(ctx, r, call.Key)
+		return a.mailer.Send(ctx, r, call.Key, call.Terms)
 	}
 	return effect.Result{Fault: fault.Runtime.New("%T is not an action", call.Request)}
 }
 
-func (a *Actions) runScript(ctx context.Context, request *effect.Script) effect.Result {
-	if request.Source == nil {
-		return a.sandbox.Run(ctx, request)
+func (a *Actions) runShell(ctx context.Context, request *effect.Shell, terms effect.Terms) effect.Result {
+	switch {
+	case terms.Shell, terms.Operator && a.allowShell:
+		return a.shell.Run(ctx, request, terms)
+	case terms.Operator:
+		return effect.Result{Fault: fault.Authorization.New("run.shell is turned off; pass --allow-shell to weir to let workflows run commands on this machine")}
 	}
-	code, fetch := a.sources.Get(ctx, *request.Source)
+	return effect.Result{Fault: fault.Authorization.New("run.shell is turned off for this org; to allow it, an admin sets shell: true on the org")}
+}
+
+func (a *Actions) runScript(ctx context.Context, request *effect.Script, terms effect.Terms) effect.Result {
+	if request.Source == nil {
+		return a.sandbox.Run(ctx, request, terms)
+	}
+	code, fetch := a.sources.Get(ctx, *request.Source, terms)
 	if fetch.Fault != nil {
 		return fetch
 	}
 	fetched := *request
 	fetched.Code, fetched.Source = code, nil
-	result := a.sandbox.Run(ctx, &fetched)
+	result := a.sandbox.Run(ctx, &fetched, terms)
 	result.Secrets = append(result.Secrets, fetch.Secrets...)
 	return result
 }

@@ -31,7 +31,14 @@ func get(t testing.TB, address string, auth effect.Auth) *effect.HTTP {
 
 // This test is first because net/http reads the proxy variables only once.
 func TestEveryWayOutIsGuarded(t *testing.T) {
-	const forbidden = "http://169.254.169.254"
+	t.Run("operator", func(t *testing.T) { tryEveryWayOut(t, calltest.Operator, "169.254.169.254", "link-local") })
+	t.Run("listed", func(t *testing.T) { tryEveryWayOut(t, calltest.Org(1, "0.0.0.0/0"), "169.254.169.254", "link-local") })
+	t.Run("unlisted", func(t *testing.T) { tryEveryWayOut(t, calltest.Org(1, "127.0.0.0/8"), "10.0.0.1", "egress list") })
+}
+
+// tryEveryWayOut has a dialer that connects to its own server and nothing else.
+func tryEveryWayOut(t *testing.T, terms effect.Terms, host, words string) {
+	forbidden := "http://" + host
 	server := calltest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/redirect":
@@ -55,7 +62,7 @@ func TestEveryWayOutIsGuarded(t *testing.T) {
 	})
 	for name, request := range map[string]effect.Request{
 		"call":             get(t, forbidden, nil),
-		"mapped":           get(t, "http://[::ffff:a9fe:a9fe]", nil),
+		"mapped":           get(t, "http://[::ffff:"+host+"]", nil),
 		"redirect":         get(t, server+"/redirect", nil),
 		"token":            get(t, server, &effect.OAuth2{Authority: forbidden}),
 		"discovery":        get(t, server, &effect.OAuth2{Authority: forbidden, Discover: true}),
@@ -64,12 +71,14 @@ func TestEveryWayOutIsGuarded(t *testing.T) {
 		"reference":        &effect.OpenAPI{Document: calltest.At(t, server+"/ref", nil), OperationID: "x"},
 		"operation":        &effect.OpenAPI{Document: calltest.At(t, server, nil), OperationID: "x"},
 		"script source":    &effect.Script{Source: new(calltest.At(t, forbidden, nil))},
-		"email":            &effect.Email{To: []string{"ada@example.com"}},
+		"https":            get(t, "https://"+host, nil),
 	} {
 		t.Run(name, func(t *testing.T) {
-			calltest.Fault(t, a.Do(t.Context(), effect.Call{Request: request}), fault.Authorization, 403, "link-local")
+			calltest.Fault(t, a.Do(t.Context(), effect.Call{Terms: terms, Request: request}), fault.Authorization, 403, words)
 		})
 	}
+	mail := effect.Call{Terms: terms, Request: &effect.Email{To: []string{"ada@example.com"}}}
+	calltest.Fault(t, a.Do(t.Context(), mail), fault.Authorization, 403, "link-local")
 }
 
 // silent connects to a server in memory that reads and never answers.
@@ -89,12 +98,12 @@ func TestTimeoutsAndCancellation(t *testing.T) {
 		status int
 		words  string
 	}{
-		{effect.Call{Request: get(t, address, nil)}, time.Hour, 5 * time.Minute, fault.Timeout, 408, "5 minutes"},
-		{effect.Call{Request: &effect.Email{To: []string{"ada@example.com"}}}, time.Hour, 5 * time.Minute, fault.Timeout, 408, "5 minutes"},
-		{effect.Call{Request: get(t, address, nil), Timed: true}, time.Hour, time.Hour, fault.Runtime, 500, "cancelled"},
-		{effect.Call{Request: get(t, address, &effect.OAuth2{Authority: address})}, time.Second, time.Second, fault.Runtime, 500, "cancelled"},
-		{effect.Call{Request: &effect.OpenAPI{Document: calltest.At(t, address, nil)}}, time.Second, time.Second, fault.Runtime, 500, "cancelled"},
-		{effect.Call{Request: &effect.OpenAPI{Document: calltest.At(t, address, nil)}}, time.Hour, time.Minute, fault.Timeout, 408, "a minute"},
+		{effect.Call{Terms: calltest.Operator, Request: get(t, address, nil)}, time.Hour, 5 * time.Minute, fault.Timeout, 408, "5 minutes"},
+		{effect.Call{Terms: calltest.Operator, Request: &effect.Email{To: []string{"ada@example.com"}}}, time.Hour, 5 * time.Minute, fault.Timeout, 408, "5 minutes"},
+		{effect.Call{Terms: calltest.Operator, Request: get(t, address, nil), Timed: true}, time.Hour, time.Hour, fault.Runtime, 500, "cancelled"},
+		{effect.Call{Terms: calltest.Operator, Request: get(t, address, &effect.OAuth2{Authority: address})}, time.Second, time.Second, fault.Runtime, 500, "cancelled"},
+		{effect.Call{Terms: calltest.Operator, Request: &effect.OpenAPI{Document: calltest.At(t, address, nil)}}, time.Second, time.Second, fault.Runtime, 500, "cancelled"},
+		{effect.Call{Terms: calltest.Operator, Request: &effect.OpenAPI{Document: calltest.At(t, address, nil)}}, time.Hour, time.Minute, fault.Timeout, 408, "a minute"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			a := open(t, action.Config{Dial: silent, SMTP: action.SMTP{Host: "127.0.0.1", From: "weir@example.com"}})
@@ -113,7 +122,7 @@ func TestAWaveOfCallsReusesTheConnectionsOfTheLast(t *testing.T) {
 	const wave = 200
 	var arrived sync.WaitGroup
 	var dials atomic.Int64
-	call := effect.Call{Request: get(t, calltest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	call := effect.Call{Terms: calltest.Operator, Request: get(t, calltest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		arrived.Done()
 		arrived.Wait()
 		fmt.Fprint(w, "ok")
@@ -148,17 +157,9 @@ func TestAScriptsSourceIsFetchedOnce(t *testing.T) {
 	}), nil)
 	a := open(t, action.Config{})
 	for n := range 3 {
-		result := a.Do(t.Context(), effect.Call{Request: &effect.Script{Source: &source, Globals: map[string]any{"n": n}}})
+		result := a.Do(t.Context(), effect.Call{Terms: calltest.Operator, Request: &effect.Script{Source: &source, Globals: map[string]any{"n": n}}})
 		if got := calltest.Output(t, result); got != n*2 || fetches.Load() != 1 {
 			t.Errorf("got %v for %d after %d fetches", got, n, fetches.Load())
 		}
-	}
-}
-
-func TestShellNeedsTheOperatorsConsent(t *testing.T) {
-	call := effect.Call{Request: &effect.Shell{Command: "printf hi"}}
-	calltest.Fault(t, open(t, action.Config{}).Do(t.Context(), call), fault.Authorization, 403, "--allow-shell")
-	if got := calltest.Output(t, open(t, action.Config{AllowShell: true}).Do(t.Context(), call)); got != "hi" {
-		t.Errorf("got %q", got)
 	}
 }

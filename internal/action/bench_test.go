@@ -44,7 +44,7 @@ func mock(b *testing.B, ready func()) string {
 }
 
 func poster(b *testing.B, a *action.Actions, address string) func(context.Context) {
-	call := effect.Call{Key: "0123456789abcdef-1", Request: &effect.HTTP{
+	call := effect.Call{Terms: calltest.Operator, Key: "0123456789abcdef-1", Request: &effect.HTTP{
 		Method: http.MethodPost, Endpoint: calltest.At(b, address, nil), Body: map[string]any{"run": 12345, "step": "one"},
 	}}
 	return func(ctx context.Context) {

@@ -24,11 +24,12 @@ type Load[V any] func(ctx context.Context, expired V) Item[V]
 
 // A Cache drops the least recently used values when it is over its capacity.
 type Cache[K comparable, V any] struct {
-	mu      sync.Mutex
-	room    int
-	entries map[K]*list.Element
-	recent  list.List // of *entry, most recent first
-	flights map[K]*flight[V]
+	mu       sync.Mutex
+	capacity int
+	room     int
+	entries  map[K]*list.Element
+	recent   list.List // of *entry, most recent first
+	flights  map[K]*flight[V]
 }
 
 type entry[K, V any] struct {
@@ -49,7 +50,7 @@ type flight[V any] struct {
 
 // New returns an empty cache.
 func New[K comparable, V any](capacity int) *Cache[K, V] {
-	return &Cache[K, V]{room: capacity, entries: map[K]*list.Element{}, flights: map[K]*flight[V]{}}
+	return &Cache[K, V]{capacity: capacity, room: capacity, entries: map[K]*list.Element{}, flights: map[K]*flight[V]{}}
 }
 
 // Get returns the key's fresh value, loading it if need be. It fails only
@@ -130,6 +131,9 @@ func (c *Cache[K, V]) leave(key K, f *flight[V]) {
 func (c *Cache[K, V]) keep(key K, item Item[V]) {
 	if old := c.entries[key]; old != nil {
 		c.drop(old)
+	}
+	if item.Size > c.capacity { // it would push out all the others, and then itself
+		return
 	}
 	c.entries[key] = c.recent.PushFront(&entry[K, V]{key, item.Value, item.Size, time.Now().Add(item.Life)})
 	for c.room -= item.Size; c.room < 0; {

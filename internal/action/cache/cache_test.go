@@ -73,6 +73,17 @@ func TestWhatIsKept(t *testing.T) {
 	}
 }
 
+func TestAnOversizedValuePushesNothingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, loads := New[string, int](2), 0
+		expect(t, c, "a", counting(time.Hour, &loads), 1)
+		expect(t, c, "b", func(context.Context, int) Item[int] { return Item[int]{7, 3, time.Hour} }, 7)
+		if expect(t, c, "a", counting(time.Hour, &loads), 1); loads != 1 {
+			t.Errorf("%d loads", loads)
+		}
+	})
+}
+
 func TestALoadLastsAsLongAsAnyoneWaits(t *testing.T) {
 	for stayers := range 2 {
 		synctest.Test(t, func(t *testing.T) {

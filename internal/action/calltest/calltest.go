@@ -4,14 +4,31 @@ package calltest
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/value"
 )
+
+// Operator is the terms of the operator's org on the standard plan.
+var Operator = effect.Terms{
+	Operator: true, InputSize: plan.Standard.ActionInputSize, OutputSize: plan.Standard.ActionOutputSize, ScriptSize: plan.Standard.ScriptSize,
+}
+
+// Org is the terms of another org on that plan, with an egress list.
+func Org(id int64, egress ...string) effect.Terms {
+	terms := Operator
+	terms.Operator, terms.Party.ID = false, id
+	for _, cidr := range egress {
+		terms.Egress = append(terms.Egress, netip.MustParsePrefix(cidr))
+	}
+	return terms
+}
 
 // Serve runs a loopback server until the test ends, and returns its URL.
 func Serve(t testing.TB, handler http.HandlerFunc) string {

@@ -19,32 +19,25 @@ const (
 // Dial opens a connection, as net.Dialer.DialContext does.
 type Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
-// A Refusal is the error for a host that has no allowed address.
-type Refusal struct {
-	addr netip.Addr
-	kind string
-}
-
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("%s is %s address, which workflows may not call", r.addr, r.kind)
-}
+// Guarded opens a TCP connection to a host and port that are within reach.
+type Guarded func(ctx context.Context, reach Reach, address string) (net.Conn, error)
 
 type guard struct {
 	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	connect Dial
 }
 
-// Guard returns a Dial that resolves the host once and hands connect only
+// Guard returns a dialer that resolves the host once and hands connect only
 // allowed IP addresses, so a name cannot change between the check and its use.
 // A nil connect is the system's dialer.
-func Guard(connect Dial) Dial {
+func Guard(connect Dial) Guarded {
 	if connect == nil {
 		connect = new(net.Dialer).DialContext
 	}
 	return guard{net.DefaultResolver.LookupNetIP, connect}.dial
 }
 
-func (g guard) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (g guard) dial(ctx context.Context, reach Reach, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	host, port, err := net.SplitHostPort(address)
@@ -58,8 +51,8 @@ func (g guard) dial(ctx context.Context, network, address string) (net.Conn, err
 	var allowed []string
 	for _, addr := range addrs {
 		addr = addr.Unmap()
-		if kind := forbidden(addr); kind != "" {
-			err = &Refusal{addr, kind}
+		if refusal := reach.check(addr); refusal != nil {
+			err = refusal
 		} else {
 			allowed = append(allowed, net.JoinHostPort(addr.String(), port))
 		}
@@ -68,17 +61,17 @@ func (g guard) dial(ctx context.Context, network, address string) (net.Conn, err
 	case 0:
 		return nil, cmp.Or(err, fmt.Errorf("%s has no address", host))
 	case 1:
-		return g.connect(ctx, network, allowed[0])
+		return g.connect(ctx, "tcp", allowed[0])
 	}
-	return g.race(ctx, network, allowed)
+	return g.race(ctx, allowed)
 }
 
 // race returns the first connection made. The caller cancels ctx afterwards.
-func (g guard) race(ctx context.Context, network string, addresses []string) (net.Conn, error) {
+func (g guard) race(ctx context.Context, addresses []string) (net.Conn, error) {
 	won := make(chan net.Conn)
 	failed := make(chan error, len(addresses))
 	try := func(address string) {
-		conn, err := g.connect(ctx, network, address)
+		conn, err := g.connect(ctx, "tcp", address)
 		if err != nil {
 			failed <- err
 			return

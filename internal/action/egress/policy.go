@@ -19,6 +19,16 @@ var metadata = []netip.Prefix{
 	netip.MustParsePrefix("fd00:42::42/128"),        // Scaleway
 }
 
+// Ranges that the internet does not route, besides those of RFC 1918 and RFC 4193.
+var unrouted = []netip.Prefix{
+	netip.MustParsePrefix("100.64.0.0/10"),  // carriers, overlay networks and clusters
+	netip.MustParsePrefix("192.0.0.0/24"),   // protocol assignments
+	netip.MustParsePrefix("198.18.0.0/15"),  // benchmarking
+	netip.MustParsePrefix("240.0.0.0/4"),    // reserved, and used inside clouds
+	netip.MustParsePrefix("64:ff9b:1::/48"), // local NAT64
+	netip.MustParsePrefix("fec0::/10"),      // site-local
+}
+
 // IPv6 ranges that a gateway turns into the IPv4 address at a byte offset.
 var carriers = []struct {
 	netip.Prefix
@@ -36,7 +46,6 @@ var carriers = []struct {
 // forbidden names the kind of address that no workflow may call, and is empty
 // for an address that is allowed.
 func forbidden(addr netip.Addr) string {
-	addr = addr.WithZone("") // no prefix contains an address with a zone
 	switch {
 	case addr.IsLoopback():
 		return ""
@@ -46,17 +55,41 @@ func forbidden(addr netip.Addr) string {
 		return "a link-local"
 	case !addr.IsGlobalUnicast():
 		return "a multicast or broadcast"
-	case slices.ContainsFunc(metadata, func(p netip.Prefix) bool { return p.Contains(addr) }):
+	case within(metadata, addr):
 		return "a cloud metadata"
 	}
+	if inner, ok := carried(addr); ok {
+		return forbidden(inner)
+	}
+	return ""
+}
+
+// internal names the kind of address that takes a Reach, and is empty for a
+// public one.
+func internal(addr netip.Addr) string {
+	switch {
+	case addr.IsLoopback():
+		return "a loopback"
+	case addr.IsPrivate(), within(unrouted, addr):
+		return "a private"
+	}
+	return ""
+}
+
+// carried is the IPv4 address that an IPv6 one stands for.
+func carried(addr netip.Addr) (netip.Addr, bool) {
 	for _, carrier := range carriers {
 		if carrier.Contains(addr) {
 			inner := [4]byte(addr.AsSlice()[carrier.offset:])
 			for i := range inner {
 				inner[i] ^= carrier.invert
 			}
-			return forbidden(netip.AddrFrom4(inner))
+			return netip.AddrFrom4(inner), true
 		}
 	}
-	return ""
+	return netip.Addr{}, false
+}
+
+func within(ranges []netip.Prefix, addr netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(addr) })
 }

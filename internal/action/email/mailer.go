@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/action/egress"
 	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fair"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/value"
 )
@@ -34,39 +35,38 @@ const (
 // A Mailer is safe for concurrent use.
 type Mailer struct {
 	settings SMTP
-	dial     egress.Dial
-	turns    chan struct{}
+	dial     egress.Guarded
+	turns    *fair.Pool
 }
 
 // New does not check the settings: only a workflow that sends mail needs them.
-func New(settings SMTP, dial egress.Dial) *Mailer {
-	return &Mailer{settings, dial, make(chan struct{}, maxConnections)}
+func New(settings SMTP, dial egress.Guarded) *Mailer {
+	return &Mailer{settings, dial, fair.NewPool(maxConnections)}
 }
 
 // Send hands one message to the server, for all of its recipients or for none.
-func (m *Mailer) Send(ctx context.Context, e *effect.Email, key string) effect.Result {
+func (m *Mailer) Send(ctx context.Context, e *effect.Email, key string, terms effect.Terms) effect.Result {
 	s, f := m.settings.check()
 	if f != nil {
 		return effect.Result{Fault: f}
 	}
-	msg, f := compose(e, s.sender, key)
+	msg, f := compose(e, s.sender, key, outcome.Input(terms))
 	if f != nil {
 		return effect.Result{Fault: f}
 	}
-	if err := m.deliver(ctx, s, msg); err != nil {
+	if err := m.deliver(ctx, s, msg, terms.Party); err != nil {
 		return effect.Result{Fault: s.explain(ctx, err)}
 	}
 	return effect.Result{Output: value.Of(map[string]any{"messageId": msg.GetMessageID()})}
 }
 
-func (m *Mailer) deliver(ctx context.Context, s *server, msg *gomail.Msg) error {
-	select {
-	case m.turns <- struct{}{}:
-		defer func() { <-m.turns }()
-	case <-ctx.Done():
-		return ctx.Err()
+func (m *Mailer) deliver(ctx context.Context, s *server, msg *gomail.Msg, party fair.Party) error {
+	if err := m.turns.Acquire(ctx, party); err != nil {
+		return err
 	}
-	conn, err := m.dial(ctx, "tcp", s.address())
+	defer m.turns.Release()
+	// The operator chose the server, so no org's list applies.
+	conn, err := m.dial(ctx, egress.Reach{All: true}, s.address())
 	if err != nil {
 		return err
 	}

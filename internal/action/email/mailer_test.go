@@ -14,14 +14,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
 	"github.com/weir/weir/internal/action/calltest"
 	"github.com/weir/weir/internal/action/egress"
-	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
 )
@@ -104,7 +106,7 @@ func serve(t *testing.T, mode string) (SMTP, chan delivery) {
 }
 
 func send(t *testing.T, settings SMTP, e effect.Email, key string) effect.Result {
-	return New(settings, egress.Guard(nil)).Send(t.Context(), &e, key)
+	return New(settings, egress.Guard(nil)).Send(t.Context(), &e, key, calltest.Operator)
 }
 
 func header(t *testing.T, d delivery) mail.Header {
@@ -178,7 +180,7 @@ func TestFaults(t *testing.T) {
 		{func(_ *SMTP, e *effect.Email) { e.Cc = []string{"nobody@example.com"} }, fault.Communication, 550, "not now or not ever"},
 		{func(_ *SMTP, e *effect.Email) { e.Cc = []string{"a@example.com\r\nBcc: b@example.com"} }, fault.Validation, 400, "cc has"},
 		{func(_ *SMTP, e *effect.Email) { e.To = nil }, fault.Validation, 400, "no recipient"},
-		{func(_ *SMTP, e *effect.Email) { e.HTML = strings.Repeat("a", outcome.MaxSize) }, fault.Runtime, 413, "actionInputSize"},
+		{func(_ *SMTP, e *effect.Email) { e.HTML = strings.Repeat("a", 15<<20) }, fault.Runtime, 413, "actionInputSize"},
 		{func(s *SMTP, _ *effect.Email) { s.Password = "wrong-password" }, fault.Authentication, 535, "smtp.password"},
 		{func(s *SMTP, _ *effect.Email) { s.Port = plain.Port }, fault.Configuration, 400, "does not offer STARTTLS"},
 		{func(s *SMTP, _ *effect.Email) { s.TLS = implicitTLS }, fault.Configuration, 400, "does not start with TLS"},
@@ -200,6 +202,34 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestOrgsTakeTurnsAtTheServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := New(SMTP{Host: "mail.test", From: "weir@example.com"}, func(context.Context, egress.Reach, string) (net.Conn, error) {
+			time.Sleep(time.Second)
+			return nil, io.EOF
+		})
+		var flood sync.WaitGroup
+		defer flood.Wait()
+		for range 20 * maxConnections {
+			flood.Go(func() { m.Send(t.Context(), &note, "", calltest.Org(1)) })
+		}
+		synctest.Wait()
+		start := time.Now()
+		m.Send(t.Context(), &note, "", calltest.Org(2))
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("the quiet org took %v, want one wait and its own second", took)
+		}
+	})
+}
+
+func TestAnOrgsListDoesNotApplyToTheServer(t *testing.T) {
+	settings, inbox := serve(t, noTLS)
+	calltest.Output(t, New(settings, egress.Guard(nil)).Send(t.Context(), &note, "k", calltest.Org(1)))
+	if d := <-inbox; !slices.Equal(d.to, note.To) {
+		t.Errorf("went to %v", d.to)
+	}
+}
+
 func TestCancellingStopsAWaitForASilentServer(t *testing.T) {
 	listener, settings := listen(t)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -210,5 +240,14 @@ func TestCancellingStopsAWaitForASilentServer(t *testing.T) {
 			conn.Close()
 		}
 	}()
-	calltest.Fault(t, New(settings, egress.Guard(nil)).Send(ctx, &note, "k"), fault.Runtime, 500, "cancelled")
+	calltest.Fault(t, New(settings, egress.Guard(nil)).Send(ctx, &note, "k", calltest.Operator), fault.Runtime, 500, "cancelled")
+}
+
+func TestTheSizeAtItsLimitAndOnePast(t *testing.T) {
+	settings, _ := serve(t, noTLS)
+	m, terms := New(settings, egress.Guard(nil)), calltest.Operator
+	terms.InputSize = 22
+	calltest.Output(t, m.Send(t.Context(), &note, "k", terms))
+	terms.InputSize--
+	calltest.Fault(t, m.Send(t.Context(), &note, "k", terms), fault.Runtime, 413, "22 bytes, over the actionInputSize limit of 21")
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/weir/weir/internal/fault"
 )
 
-func compose(e *effect.Email, sender *mail.Address, key string) (*gomail.Msg, *fault.Fault) {
+func compose(e *effect.Email, sender *mail.Address, key string, limit outcome.Limit) (*gomail.Msg, *fault.Fault) {
 	var size int64
 	for _, text := range slices.Concat(e.To, e.Cc, e.Bcc, []string{e.Subject, e.Text, e.HTML}) {
 		size += int64(len(text))
 	}
-	if size > outcome.MaxSize {
-		return nil, outcome.InputSize.Exceeded("the email", size)
+	if size > int64(limit.Bytes) {
+		return nil, limit.Exceeded("the email", size)
 	}
 	msg := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	msg.FromMailAddress(sender)

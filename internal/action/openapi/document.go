@@ -103,6 +103,7 @@ func (n node) at(pointer string) node {
 // that it needs. It keeps the first failure, and reads on past it.
 type reader struct {
 	ctx       context.Context
+	terms     effect.Terms
 	documents *web.Documents[*document]
 	source    effect.Endpoint
 	root      node
@@ -158,7 +159,7 @@ func (r *reader) fetch(base *url.URL, file string) *document {
 	if web.SameServer(r.source.URL, location) {
 		from.Auth = r.source.Auth
 	}
-	doc, result := r.documents.Get(r.ctx, from)
+	doc, result := r.documents.Get(r.ctx, from, r.terms)
 	if result.Fault != nil && r.failure.Fault == nil {
 		r.failure = result
 	}

@@ -9,6 +9,7 @@ package openapi
 import (
 	"context"
 
+	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/action/web"
 	"github.com/weir/weir/internal/effect"
 )
@@ -20,32 +21,32 @@ type Client struct {
 }
 
 // New returns a client that fetches descriptions and calls operations through c.
-func New(c *web.Client) *Client { return &Client{c, web.NewDocuments(c, parse)} }
+func New(c *web.Client) *Client { return &Client{c, web.NewDocuments(c, outcome.Output, parse)} }
 
 // Call carries out call: openapi under an idempotency key.
-func (c *Client) Call(ctx context.Context, call *effect.OpenAPI, key string) effect.Result {
-	doc, fetch := c.documents.Get(ctx, call.Document)
+func (c *Client) Call(ctx context.Context, call *effect.OpenAPI, key string, terms effect.Terms) effect.Result {
+	doc, fetch := c.documents.Get(ctx, call.Document, terms)
 	if fetch.Fault != nil {
 		return fetch
 	}
-	result := c.call(ctx, doc, call, key)
+	result := c.call(ctx, doc, call, key, terms)
 	result.Secrets = append(result.Secrets, fetch.Secrets...)
 	return result
 }
 
-func (c *Client) call(ctx context.Context, doc *document, call *effect.OpenAPI, key string) effect.Result {
+func (c *Client) call(ctx context.Context, doc *document, call *effect.OpenAPI, key string, terms effect.Terms) effect.Result {
 	op, known := doc.operations.Load(call.OperationID)
 	if !known {
-		r := reader{ctx: ctx, documents: c.documents, source: call.Document, root: node{doc, doc.tree}, files: map[string]*document{}}
+		r := reader{ctx: ctx, terms: terms, documents: c.documents, source: call.Document, root: node{doc, doc.tree}, files: map[string]*document{}}
 		if op = r.find(call.OperationID); r.failure.Fault != nil {
 			return r.failure
 		}
 		doc.operations.Store(call.OperationID, op)
 	}
-	request, f := op.(*operation).request(call.Parameters)
+	request, f := op.(*operation).request(call.Parameters, outcome.Input(terms))
 	if f != nil {
 		return effect.Result{Fault: f}
 	}
 	request.Auth, request.Reply = call.Auth, call.Reply
-	return c.web.Call(ctx, request, key)
+	return c.web.Call(ctx, request, key, terms)
 }

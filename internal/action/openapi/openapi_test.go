@@ -53,7 +53,7 @@ func (s *site) try(t *testing.T, file, id, parameters string) effect.Result {
 		Document:    calltest.At(t, s.url+"/docs/"+file, nil),
 		OperationID: id,
 		Parameters:  calltest.JSON(t, parameters).(map[string]any),
-	}, "k")
+	}, "k", calltest.Operator)
 }
 
 func TestRequests(t *testing.T) {
@@ -101,7 +101,7 @@ func TestStyles(t *testing.T) {
 		{inQuery, "deepObject", true, object, "c%5BG%5D=2&c%5BR%5D=1"},
 	} {
 		p := new(reader).parameter(node{v: map[string]any{"name": "c", "in": tc.in, "style": tc.style, "explode": tc.explode}})
-		if got, err := p.spell(calltest.JSON(t, tc.v)); got != tc.want || err != nil {
+		if got, err := p.spell(calltest.JSON(t, tc.v), 1<<20); got != tc.want || err != nil {
 			t.Errorf("%+v: got %q, %v", tc, got, err)
 		}
 	}
@@ -167,15 +167,15 @@ func TestTheDocumentsCredentialsStayWithIt(t *testing.T) {
 		}
 	})
 	call := effect.OpenAPI{Document: calltest.At(t, private, &effect.Bearer{Token: "for-docs"}), OperationID: "ping"}
-	if result := s.Call(t.Context(), &call, ""); calltest.Output(t, result) != "GET /ping" || fmt.Sprint(result.Secrets) != "[for-docs]" {
+	if result := s.Call(t.Context(), &call, "", calltest.Operator); calltest.Output(t, result) != "GET /ping" || fmt.Sprint(result.Secrets) != "[for-docs]" {
 		t.Errorf("got %v with the secrets %v", result.Output.Value(), result.Secrets)
 	}
 	call.Auth = &effect.Bearer{Token: "for-calls"}
-	if got := calltest.Output(t, s.Call(t.Context(), &call, "")); got != "GET /ping Bearer for-calls" {
+	if got := calltest.Output(t, s.Call(t.Context(), &call, "", calltest.Operator)); got != "GET /ping Bearer for-calls" {
 		t.Errorf("got %v", got)
 	}
 	call.Document.Auth = nil
-	calltest.Fault(t, s.Call(t.Context(), &call, ""), fault.Communication, 401)
+	calltest.Fault(t, s.Call(t.Context(), &call, "", calltest.Operator), fault.Communication, 401)
 }
 
 func TestAnAliasBombIsRefused(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/action/web"
 	"github.com/weir/weir/internal/value"
 )
@@ -72,17 +71,17 @@ func (p parameter) escape(text string) string {
 // A piece is a scalar, an item of an array or a member of an object, escaped.
 type piece struct{ key, text string }
 
-func (p parameter) pieces(v any) (pieces []piece, err error) {
-	room := outcome.MaxSize
+func (p parameter) pieces(v any, limit int) (pieces []piece, err error) {
+	room := limit
 	add := func(key string, v any) {
 		if v == nil || err != nil {
 			return
 		}
 		var text string
-		text, err = web.FieldText(v)
+		text, err = web.FieldText(v, limit)
 		pieces = append(pieces, piece{p.escape(key), p.escape(text)})
 		if room -= len(key) + len(p.name) + len(text) + 1; room < 0 {
-			err = &value.SizeError{Limit: outcome.MaxSize}
+			err = &value.SizeError{Limit: limit}
 		}
 	}
 	switch v := v.(type) {
@@ -102,15 +101,15 @@ func (p parameter) pieces(v any) (pieces []piece, err error) {
 
 // spell writes a value in the parameter's style. The styles are those of
 // RFC 6570: a prefix, then pieces that may be named, with a separator between.
-func (p parameter) spell(v any) (string, error) {
+func (p parameter) spell(v any, limit int) (string, error) {
 	if p.style == "json" {
-		text, err := value.Append(nil, v, outcome.MaxSize)
+		text, err := value.Append(nil, v, limit)
 		if err != nil {
 			return "", err
 		}
 		v = string(text)
 	}
-	pieces, err := p.pieces(v)
+	pieces, err := p.pieces(v, limit)
 	if err != nil || len(pieces) == 0 {
 		return "", err
 	}

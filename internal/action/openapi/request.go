@@ -22,7 +22,7 @@ import (
 const wholeBody = "requestBody"
 
 // request is the HTTP call for the operation with these arguments.
-func (op *operation) request(arguments map[string]any) (*effect.HTTP, *fault.Fault) {
+func (op *operation) request(arguments map[string]any, limit outcome.Limit) (*effect.HTTP, *fault.Fault) {
 	call := &effect.HTTP{Method: op.method, Header: http.Header{}}
 	path, form, rest := op.path, map[string]any{}, maps.Clone(arguments)
 	var query, cookies []string
@@ -35,11 +35,13 @@ func (op *operation) request(arguments map[string]any) (*effect.HTTP, *fault.Fau
 			}
 			continue
 		}
-		text, err := p.spell(v)
+		text, err := p.spell(v, limit.Measured())
 		if _, tooLong := errors.AsType[*value.SizeError](err); tooLong {
-			return nil, outcome.InputSize.Reached("the parameter "+p.name, outcome.MaxSize+1)
+			return nil, limit.Reached("the parameter "+p.name, limit.Measured()+1)
 		}
 		switch {
+		case len(text) > limit.Bytes:
+			return nil, limit.Exceeded("the parameter "+p.name, int64(len(text)))
 		case err != nil:
 			return nil, op.invalid("cannot take its parameter %q: %v", p.name, err)
 		case p.in == inPath && (text == "" || text == "." || text == ".."):

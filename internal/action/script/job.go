@@ -11,7 +11,10 @@ import (
 
 	js "modernc.org/libquickjs"
 
+	"github.com/weir/weir/internal/action/outcome"
+	"github.com/weir/weir/internal/action/process"
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fair"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/value"
 )
@@ -30,16 +33,38 @@ var prelude = sync.OnceValues(func() (bytecode []byte, err error) {
 // A job is a request in the form that each attempt at it needs.
 type job struct {
 	*effect.Script
+	party   fair.Party
+	output  outcome.Limit
 	prelude []byte
 	input   string // JSON
 	// longIntegers says that the input may have an integer beyond 2^53.
 	longIntegers bool
 }
 
-func newJob(request *effect.Script) (*job, *fault.Fault) {
+func newJob(request *effect.Script, terms effect.Terms) (*job, *fault.Fault) {
 	bytecode, err := prelude()
 	if err != nil {
 		return nil, fault.Runtime.New("%s could not run: %v", subject, err)
+	}
+	input, f := encodeInput(request, outcome.Input(terms))
+	if f != nil {
+		return nil, f
+	}
+	return &job{request, terms.Party, outcome.Output(terms), bytecode, string(input), hasLongIntegers(input)}, nil
+}
+
+// encodeInput writes [globals, argv, env] for the prelude.
+func encodeInput(request *effect.Script, limit outcome.Limit) ([]byte, *fault.Fault) {
+	input, err := value.Append(append(make([]byte, 0, 128), '['), request.Globals, limit.Measured())
+	if _, stopped := errors.AsType[*value.SizeError](err); stopped {
+		return nil, limit.Reached(subject+"'s input", limit.Measured())
+	}
+	globals := 0
+	if len(request.Globals) > 0 {
+		globals = len(input) - len("[")
+	}
+	if f := process.CheckInput(subject, &request.Process, globals, limit); f != nil {
+		return nil, f
 	}
 	argv, env := []any{"weir", file}, make(map[string]any, len(request.Env))
 	for _, arg := range request.Args {
@@ -48,11 +73,15 @@ func newJob(request *effect.Script) (*job, *fault.Fault) {
 	for name, text := range request.Env {
 		env[name] = text
 	}
-	input, err := value.Append(nil, map[string]any{"globals": request.Globals, "argv": argv, "env": env}, memoryLimit/4)
+	for _, part := range []any{argv, env} {
+		if err == nil {
+			input, err = value.Append(append(input, ','), part, memoryLimit/4)
+		}
+	}
 	if err != nil {
 		return nil, fault.Runtime.New("%s cannot take its arguments: %v", subject, err)
 	}
-	return &job{request, bytecode, string(input), hasLongIntegers(input)}, nil
+	return append(input, ']'), nil
 }
 
 func hasLongIntegers(text []byte) bool {
@@ -68,9 +97,9 @@ func hasLongIntegers(text []byte) bool {
 }
 
 func (j *job) attempt(ctx context.Context, h *heap, allowed time.Duration) (effect.Result, error) {
-	o := outcome{lines: 1 + strings.Count(strings.TrimRight(j.Code, "\r\n"), "\n")}
+	e := ending{limit: j.output, exit: process.NewExit(subject, j.output), lines: 1 + strings.Count(strings.TrimRight(j.Code, "\r\n"), "\n")}
 	err := withVM(ctx, h, allowed, func(m *vm) {
-		m.report = o.record
+		m.report = e.record
 		flag := func(on bool) js.TJSValue {
 			if on {
 				return js.XNewInt32(m.tls, m.context, 1)
@@ -83,12 +112,12 @@ func (j *job) attempt(ctx context.Context, h *heap, allowed time.Duration) (effe
 		}
 		failed, v := j.execute(m)
 		m.call(finish, flag(failed), v)
-		o.threw("it threw something that cannot be shown", "") // finish does not return otherwise
+		e.threw("it threw something that cannot be shown", "") // finish does not return otherwise
 	})
 	if err != nil {
 		return effect.Result{}, err
 	}
-	return o.result(j.Return), nil
+	return e.result(j.Return), nil
 }
 
 // execute returns what the code returned or threw.

@@ -1,7 +1,7 @@
 // Sets up a script's globals, and returns the function that reports how it ended.
 (function (host, input, hasLongIntegers, stdin) {
   "use strict";
-  // The kinds of report, as in outcome.go.
+  // The kinds of report, as in ending.go.
   const STDOUT = 0, STDERR = 1, RETURNED = 2, THREW = 3, EXITED = 4;
   const { parse, stringify, rawJSON } = JSON;
 
@@ -9,7 +9,7 @@
   const exact = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
   BigInt.prototype.toJSON = function () { return rawJSON(`${this}`); };
-  const { globals, argv, env } = parse(input, hasLongIntegers ? exact : undefined);
+  const [globals, argv, env] = parse(input, hasLongIntegers ? exact : undefined);
 
   const show = (value) => {
     if (typeof value !== "object" || value === null || value instanceof Error || value instanceof RegExp) return String(value);

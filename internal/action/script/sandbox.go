@@ -4,7 +4,8 @@
 // Each begins in a lane that allows it a few milliseconds, and moves to a
 // narrower lane with a larger allowance each time that it runs out. Quick
 // scripts therefore never wait for slow ones, and only the last lane, which is
-// at most half of the cores wide, holds much memory.
+// at most half of the cores wide, holds much memory. Orgs take turns in
+// each lane, and one that has no script in it need not wait for another's to end.
 package script
 
 import (
@@ -15,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/action/process"
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fair"
 	"github.com/weir/weir/internal/fault"
 )
 
@@ -31,15 +33,16 @@ type Sandbox struct{ lanes []lane }
 type lane struct {
 	time   time.Duration
 	memory int
-	// seats has an entry for each script that may run at once: the memory that
-	// the last one left for reuse, or nil.
-	seats chan *heap
+	seats  *fair.Seats
+	// heaps has an entry for each free seat: the memory that its last script left
+	// for reuse, or nil.
+	heaps chan *heap
 }
 
-func newLane(width int, allowed time.Duration, memory int) lane {
-	l := lane{allowed, memory, make(chan *heap, width)}
-	for range width {
-		l.seats <- nil
+func newLane(width, spare int, allowed time.Duration, memory int) lane {
+	l := lane{allowed, memory, fair.NewSeats(width, spare), make(chan *heap, width+spare)}
+	for range width + spare {
+		l.heaps <- nil
 	}
 	return l
 }
@@ -49,15 +52,15 @@ func New() *Sandbox {
 	cores := runtime.GOMAXPROCS(0)
 	half := max(1, cores/2)
 	return &Sandbox{[]lane{
-		newLane(cores, 4*time.Millisecond, 8<<20),
-		newLane(half, 100*time.Millisecond, 48<<20),
-		newLane(min(half, 4), timeLimit, memoryLimit),
+		newLane(cores, 2, 4*time.Millisecond, 8<<20),
+		newLane(half, 2, 100*time.Millisecond, 48<<20),
+		newLane(min(half, 4), 1, timeLimit, memoryLimit),
 	}}
 }
 
 // Run runs the request's Code. The end of ctx stops it at once.
-func (s *Sandbox) Run(ctx context.Context, request *effect.Script) effect.Result {
-	job, problem := newJob(request)
+func (s *Sandbox) Run(ctx context.Context, request *effect.Script, terms effect.Terms) effect.Result {
+	job, problem := newJob(request, terms)
 	if problem != nil {
 		return effect.Result{Fault: problem}
 	}
@@ -75,16 +78,16 @@ func (s *Sandbox) Run(ctx context.Context, request *effect.Script) effect.Result
 
 // run returns either the script's result or why this lane could not get one.
 func (l lane) run(ctx context.Context, j *job) (effect.Result, *fault.Fault) {
-	var h *heap
-	select {
-	case h = <-l.seats:
-	case <-ctx.Done():
+	seat, err := l.seats.Take(ctx, j.party)
+	if err != nil {
 		return effect.Result{}, process.Stopped(ctx, subject)
 	}
+	defer l.seats.Leave(seat)
+	h := <-l.heaps
 	if h == nil {
 		h = new(heap)
 	}
-	defer func() { l.seats <- h.recycled() }()
+	defer func() { l.heaps <- h.recycled() }()
 	h.limit = l.memory
 
 	result, err := j.attempt(ctx, h, l.time)

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/weir/weir/internal/action/calltest"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/shared"
 	"github.com/weir/weir/internal/value"
@@ -21,7 +22,7 @@ import (
 var (
 	sandbox = New()
 	// patient keeps a busy machine from turning a test of size into one of time.
-	patient = &Sandbox{[]lane{newLane(1, time.Hour, memoryLimit)}}
+	patient = &Sandbox{[]lane{newLane(1, 1, time.Hour, memoryLimit)}}
 )
 
 // shown is a result's output as JSON, or its fault's detail.
@@ -34,7 +35,7 @@ func shown(result effect.Result) string {
 }
 
 func run(code string) string {
-	return shown(sandbox.Run(context.Background(), &effect.Script{Code: code}))
+	return shown(sandbox.Run(context.Background(), &effect.Script{Code: code}, calltest.Operator))
 }
 
 func TestResults(t *testing.T) {
@@ -80,7 +81,7 @@ func TestArguments(t *testing.T) {
 		Code:    `return [order.id + 1n, order.big, order.safe - 1, order.price, order.text, process.argv.slice(2), process.env, process.stdin.read()]`,
 		Globals: map[string]any{"order": decoded},
 		Process: effect.Process{Args: []string{"a b"}, Env: map[string]string{"K": "v"}, Stdin: "in\x00put"},
-	}))
+	}, calltest.Operator))
 	want := `[9007199254740994,-123456789012345678901234567890,9007199254740990,1.5,"9007199254740993",["a b"],{"K":"v"},"in\u0000put"]`
 	if got != want {
 		t.Errorf("got %s\nwant %s", got, want)
@@ -95,13 +96,15 @@ func TestReturnModes(t *testing.T) {
 		want string
 	}{
 		{logs, effect.Stderr, `"err"`},
+		{logs + "throw Error('x')", effect.Stderr, `"err\nError: x"`},
+		{`console.error("a\n".repeat(1e4)); throw "x"`, effect.Stdout, `fault: the script failed: x`},
 		{logs, effect.None, `null`},
 		{logs + "return [1]", effect.All, `{"code":0,"stderr":"err","stdout":[1]}`},
 		{logs + "throw 'x'", effect.All, `{"code":1,"stderr":"err\nx","stdout":"out"}`},
 		{"process.exitCode = 4", effect.Code, `4`},
 		{"throw 'x'", effect.None, `fault: the script failed: x`},
 	} {
-		if got := shown(sandbox.Run(t.Context(), &effect.Script{Code: c.code, Process: effect.Process{Return: c.mode}})); got != c.want {
+		if got := shown(sandbox.Run(t.Context(), &effect.Script{Code: c.code, Process: effect.Process{Return: c.mode}}, calltest.Operator)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.code, got, c.want)
 		}
 	}
@@ -127,7 +130,7 @@ func TestTheStandardsExample(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := doc.Do[0]["runScript"].Run.Script
-	got := shown(sandbox.Run(t.Context(), &effect.Script{Code: s.Code, Process: effect.Process{Args: s.Arguments, Env: s.Environment, Stdin: s.Stdin}}))
+	got := shown(sandbox.Run(t.Context(), &effect.Script{Code: s.Code, Process: effect.Process{Args: s.Arguments, Env: s.Environment, Stdin: s.Stdin}}, calltest.Operator))
 	if want := `"stdin >  Hello Workflow\narg >  hello\nenv >  bar"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -147,13 +150,13 @@ func TestSizeLimits(t *testing.T) {
 		`let f = Date; for (let i = 0; i < 900; i++) f = f.bind(); f(...Array(60000))`: "192 MiB of memory",
 		`new ArrayBuffer(2e9)`:                                         "192 MiB of memory",
 		`const f = () => f() + 1; f()`:                                 "nested calls at line 1",
-		`for (const s = "x".repeat(1e5);;) console.log(s)`:             "15 MiB of stdout",
-		`for (const s = "x".repeat(1e5);;) console.error(s)`:           "15 MiB of stderr",
-		`return "x".repeat(16 << 20)`:                                  "15 MiB of returned JSON",
+		`for (const s = "x".repeat(1e5);;) console.log(s)`:             "actionOutputSize limit of 15MiB",
+		`for (const s = "x".repeat(1e5);;) console.error(s)`:           "actionOutputSize limit of 15MiB",
+		`return "x".repeat(16 << 20)`:                                  "actionOutputSize limit of 15MiB",
 		`let a = []; for (let i = 0; i < 1100; i++) a = [a]; return a`: "1000 levels deep",
 		`const f = (() => f() + 1).bind(null, ...Array(60000)); f()`:   "192 MiB of memory",
 	} {
-		got := shown(patient.Run(t.Context(), &effect.Script{Code: code, Process: effect.Process{Return: effect.All}}))
+		got := shown(patient.Run(t.Context(), &effect.Script{Code: code, Process: effect.Process{Return: effect.All}}, calltest.Operator))
 		if !strings.HasPrefix(got, "fault") || !strings.HasSuffix(got, limit) {
 			t.Errorf("%s: got %.200s, want a fault that names %s", code, got, limit)
 		}
@@ -171,9 +174,9 @@ var spinners = []string{
 }
 
 func TestTimeLimit(t *testing.T) {
-	short := &Sandbox{[]lane{newLane(1, 20*time.Millisecond, memoryLimit)}}
+	short := &Sandbox{[]lane{newLane(1, 1, 20*time.Millisecond, memoryLimit)}}
 	for _, code := range spinners {
-		if got := shown(short.Run(t.Context(), &effect.Script{Code: code})); got != "fault: the script went over its limit of 20ms of running time" {
+		if got := shown(short.Run(t.Context(), &effect.Script{Code: code}, calltest.Operator)); got != "fault: the script went over its limit of 20ms of running time" {
 			t.Errorf("%s: %s", code, got)
 		}
 	}
@@ -183,7 +186,7 @@ func TestCancel(t *testing.T) {
 	for _, code := range spinners {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(10*time.Millisecond, cancel)
-		if got := shown(patient.Run(ctx, &effect.Script{Code: code})); got != "fault: the script was stopped: context canceled" {
+		if got := shown(patient.Run(ctx, &effect.Script{Code: code}, calltest.Operator)); got != "fault: the script was stopped: context canceled" {
 			t.Errorf("%s: %s", code, got)
 		}
 	}
@@ -196,23 +199,41 @@ func spin(tb testing.TB, s *Sandbox, code string, n int) {
 	for range n {
 		group.Go(func() {
 			for tb.Context().Err() == nil {
-				s.Run(tb.Context(), &effect.Script{Code: code})
+				s.Run(tb.Context(), &effect.Script{Code: code}, calltest.Operator)
 			}
 		})
 	}
 }
 
 func TestQuickScriptsPassSlowOnes(t *testing.T) {
-	s := &Sandbox{[]lane{newLane(1, 50*time.Millisecond, memoryLimit), newLane(1, time.Hour, memoryLimit)}}
+	s := &Sandbox{[]lane{newLane(1, 1, 50*time.Millisecond, memoryLimit), newLane(1, 1, time.Hour, memoryLimit)}}
 	spin(t, s, spinners[0], 3)
-	for len(s.lanes[1].seats) > 0 {
+	for len(s.lanes[1].heaps) > 1 {
 		time.Sleep(time.Millisecond)
 	}
 	var group sync.WaitGroup
 	for i := range 200 {
 		group.Go(func() {
-			if got := shown(s.Run(t.Context(), &effect.Script{Code: "return n * 2", Globals: map[string]any{"n": i}})); got != fmt.Sprint(2*i) {
+			if got := shown(s.Run(t.Context(), &effect.Script{Code: "return n * 2", Globals: map[string]any{"n": i}}, calltest.Operator)); got != fmt.Sprint(2*i) {
 				t.Errorf("%d: %s", i, got)
+			}
+		})
+	}
+	group.Wait()
+}
+
+// The flood's scripts never leave the last lane, so turns alone would not do.
+func TestOneOrgsSpinnersDoNotHoldUpAnothersSlowScripts(t *testing.T) {
+	s := &Sandbox{[]lane{newLane(1, 1, time.Millisecond, 1<<20), newLane(1, 1, time.Hour, memoryLimit)}}
+	spin(t, s, spinners[0], 50)
+	for len(s.lanes[1].heaps) > 1 {
+		time.Sleep(time.Millisecond)
+	}
+	var group sync.WaitGroup
+	for range 5 {
+		group.Go(func() {
+			if got := shown(s.Run(t.Context(), &effect.Script{Code: "return new ArrayBuffer(8e6).byteLength"}, calltest.Org(1))); got != "8000000" {
+				t.Error(got)
 			}
 		})
 	}
@@ -228,7 +249,7 @@ func TestLargeInput(t *testing.T) {
 		items = append(items, map[string]any{"id": i, "name": fmt.Sprint("the customer with number ", i), "tags": []any{"a", "b"}})
 	}
 	items[0] = map[string]any{"id": 1 << 60}
-	result := patient.Run(t.Context(), &effect.Script{Code: "return items.map(x => ({...x, id: ++x.id}))", Globals: map[string]any{"items": items}})
+	result := patient.Run(t.Context(), &effect.Script{Code: "return items.map(x => ({...x, id: ++x.id}))", Globals: map[string]any{"items": items}}, calltest.Operator)
 	if got := shown(result); len(got) < 13<<20 || !strings.HasPrefix(got, `[{"id":1152921504606846977}`) || !strings.Contains(got[len(got)-100:], `"id":200000`) {
 		t.Errorf("%d bytes: %.200s", len(got), got)
 	}
@@ -239,7 +260,7 @@ var small = &effect.Script{Code: `return {total: items.reduce((a, b) => a + b, 0
 func BenchmarkSmall(b *testing.B) {
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			if result := sandbox.Run(b.Context(), small); result.Fault != nil {
+			if result := sandbox.Run(b.Context(), small, calltest.Operator); result.Fault != nil {
 				b.Error(result.Fault)
 			}
 		}
@@ -253,15 +274,25 @@ func BenchmarkBesideHogs(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			spin(b, sandbox, code, 4)
-			var took []time.Duration
-			for b.Loop() {
-				due := time.Now().Add(time.Millisecond)
-				time.Sleep(time.Millisecond)
-				sandbox.Run(b.Context(), small)
-				took = append(took, time.Since(due))
-			}
-			slices.Sort(took)
-			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+			reportP99(b, calltest.Operator)
 		})
 	}
+}
+
+// BenchmarkBesideAFlood runs one org's scripts while another keeps 1,000 spinning.
+func BenchmarkBesideAFlood(b *testing.B) {
+	spin(b, sandbox, spinners[0], 1000)
+	reportP99(b, calltest.Org(1))
+}
+
+func reportP99(b *testing.B, terms effect.Terms) {
+	var took []time.Duration
+	for b.Loop() {
+		due := time.Now().Add(time.Millisecond)
+		time.Sleep(time.Millisecond)
+		sandbox.Run(b.Context(), small, terms)
+		took = append(took, time.Since(due))
+	}
+	slices.Sort(took)
+	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 }

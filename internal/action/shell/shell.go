@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/action/process"
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fair"
 	"github.com/weir/weir/internal/fault"
 )
 
@@ -20,16 +22,26 @@ const (
 	subject = "the command"
 	// maxRunning bounds the threads and file descriptors that commands take.
 	maxRunning = 64
+	// spare more may run, for orgs that have none running. Commands have no
+	// default timeout, so one org could hold all the others for good.
+	spare = 16
 	// lingering is how long a background job may keep the output open after the
 	// shell has exited.
 	lingering = time.Second
 )
 
-var running = make(chan struct{}, maxRunning)
+// A Runner is safe for concurrent use. One serves a whole process.
+type Runner struct{ seats *fair.Seats }
 
-// Run runs the command with sh, once fewer than maxRunning others are running.
-// The end of ctx kills it and all that it started.
-func Run(ctx context.Context, request *effect.Shell) effect.Result {
+// New returns a Runner with no command running.
+func New() *Runner { return &Runner{fair.NewSeats(maxRunning, spare)} }
+
+// Run runs the command with sh, once it is its org's turn. The end of ctx kills
+// it and all that it started.
+func (r *Runner) Run(ctx context.Context, request *effect.Shell, terms effect.Terms) effect.Result {
+	if f := process.CheckInput(subject, &request.Process, 0, outcome.Input(terms)); f != nil {
+		return effect.Result{Fault: f}
+	}
 	line, err := withArguments(request.Command, len(request.Args) > 0)
 	if err == nil {
 		err = checkData(&request.Process)
@@ -37,24 +49,23 @@ func Run(ctx context.Context, request *effect.Shell) effect.Result {
 	if err != nil {
 		return effect.Result{Fault: fault.Configuration.New("%v", err)}
 	}
-	select {
-	case running <- struct{}{}:
-		defer func() { <-running }()
-	case <-ctx.Done():
+	seat, err := r.seats.Take(ctx, terms.Party)
+	if err != nil {
 		return effect.Result{Fault: process.Stopped(ctx, subject)}
 	}
+	defer r.seats.Leave(seat)
 
 	work, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var exit process.Exit
+	exit := process.NewExit(subject, outcome.Output(terms))
 	cmd := exec.CommandContext(work, interpreter, append([]string{"-c", line, "sh"}, request.Args...)...)
 	cmd.Env = baseEnvironment()
 	for _, name := range slices.Sorted(maps.Keys(request.Env)) {
 		cmd.Env = append(cmd.Env, name+"="+request.Env[name])
 	}
 	cmd.Stdin = strings.NewReader(request.Stdin)
-	cmd.Stdout = &capped{&exit.Stdout, "stdout", stop}
-	cmd.Stderr = &capped{&exit.Stderr, "stderr", stop}
+	cmd.Stdout = &capped{&exit.Stdout, stop}
+	cmd.Stderr = &capped{&exit.Stderr, stop}
 	cmd.WaitDelay = lingering
 	err = runGroup(work, cmd)
 
@@ -100,14 +111,13 @@ func checkData(p *effect.Process) error {
 // capped stops the command when its stream is full.
 type capped struct {
 	stream *process.Stream
-	name   string
 	stop   context.CancelCauseFunc
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	n, err := c.stream.Write(p)
-	if err != nil {
-		c.stop(process.TooMuch(subject, c.name))
+	if f := c.stream.Add(p); f != nil {
+		c.stop(f)
+		return 0, f
 	}
-	return n, err
+	return len(p), nil
 }

@@ -12,12 +12,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/action/calltest"
 	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/value"
 )
 
+var runner = New()
+
 func run(ctx context.Context, command string, p effect.Process) string {
-	result := Run(ctx, &effect.Shell{Command: command, Process: p})
+	result := runner.Run(ctx, &effect.Shell{Command: command, Process: p}, calltest.Operator)
 	if result.Fault != nil {
 		return "fault: " + result.Fault.Detail
 	}
@@ -65,11 +69,11 @@ func TestResults(t *testing.T) {
 		{`echo err >&2`, effect.Process{Return: effect.Stderr}, `"err"`},
 		{`echo out`, effect.Process{Return: effect.None}, `null`},
 		{fails, effect.Process{}, `fault: the command exited with code 3: err`},
+		{fails, effect.Process{Return: effect.Stderr}, `"err"`},
 		{fails, effect.Process{Return: effect.Code}, `3`},
 		{fails, effect.Process{Return: effect.All}, `{"code":3,"stderr":"err","stdout":"out"}`},
 		{`kill -9 $$`, effect.Process{Return: effect.Code}, `137`},
-		{`printf '%9000s\nlast\n' x >&2; false`, effect.Process{}, `fault: the command exited with code 1: last`},
-		{`yes`, effect.Process{Return: effect.All}, `fault: the command went over its limit of 15 MiB of stdout`},
+		{`printf '%20000s\nlast\n' x >&2; false`, effect.Process{}, `fault: the command exited with code 1; its 20005 bytes of stderr are too many to quote, and return: all gives them as output`},
 		{`true`, effect.Process{Env: map[string]string{"A=B": ""}}, `fault: "A=B" cannot name an environment variable; use letters, digits and _`},
 		{`echo`, effect.Process{Args: []string{"\x00"}}, `fault: argument 1 has a NUL character, which only stdin can carry`},
 	} {
@@ -102,14 +106,22 @@ func TestCancelKillsTheGroup(t *testing.T) {
 	}
 }
 
-func TestWaitsForASeat(t *testing.T) {
+func TestEndlessOutputStopsTheCommand(t *testing.T) {
+	result := runner.Run(t.Context(), &effect.Shell{Command: "yes", Process: effect.Process{Return: effect.All}}, calltest.Operator)
+	calltest.Fault(t, result, fault.Runtime, 413, "stdout is at least", "actionOutputSize limit of 15MiB")
+}
+
+func TestAnOrgWaitsForItsOwnCommandsOnly(t *testing.T) {
 	for range maxRunning {
-		running <- struct{}{}
-		defer func() { <-running }()
+		seat, _ := runner.seats.Take(t.Context(), calltest.Operator.Party)
+		defer runner.seats.Leave(seat)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if got := run(ctx, "true", effect.Process{}); got != "fault: the command was stopped: context deadline exceeded" {
+		t.Error(got)
+	}
+	if got := calltest.Output(t, runner.Run(t.Context(), &effect.Shell{Command: "echo hi"}, calltest.Org(1))); got != "hi" {
 		t.Error(got)
 	}
 }

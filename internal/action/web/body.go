@@ -35,7 +35,7 @@ func IsJSON(media string) bool {
 }
 
 // encode sets the body in the form that the Content-Type asks for.
-func (r *request) encode(body any) *fault.Fault {
+func (r *request) encode(body any, limit outcome.Limit) *fault.Fault {
 	if body == nil {
 		return nil
 	}
@@ -47,11 +47,11 @@ func (r *request) encode(body any) *fault.Fault {
 	var err error
 	switch {
 	case IsJSON(media):
-		r.body, err = value.Append(make([]byte, 0, 128), body, outcome.MaxSize)
+		r.body, err = value.Append(make([]byte, 0, 128), body, limit.Measured())
 	case isObject && media == FormType:
-		err = r.encodeForm(fields)
+		err = r.encodeForm(fields, limit.Measured())
 	case isObject && media == MultipartType:
-		err = r.encodeMultipart(fields)
+		err = r.encodeMultipart(fields, limit.Measured())
 	default:
 		text, ok := value.Text(body)
 		if !ok {
@@ -61,18 +61,18 @@ func (r *request) encode(body any) *fault.Fault {
 	}
 	switch _, stopped := errors.AsType[*value.SizeError](err); {
 	case stopped:
-		return outcome.InputSize.Reached(r.String()+": the request body", max(len(r.body), outcome.MaxSize+1))
+		return limit.Reached(r.String()+": the request body", max(len(r.body), limit.Measured()+1))
 	case err != nil:
 		return fault.Validation.New("%s: the body cannot be encoded: %v", r, err)
-	case len(r.body) > outcome.MaxSize:
-		return outcome.InputSize.Exceeded(r.String()+": the request body", int64(len(r.body)))
+	case len(r.body) > limit.Bytes:
+		return limit.Exceeded(r.String()+": the request body", int64(len(r.body)))
 	}
 	return nil
 }
 
-func (r *request) encodeForm(fields map[string]any) error {
+func (r *request) encodeForm(fields map[string]any, limit int) error {
 	form := url.Values{}
-	err := eachField(fields, func(name, text string) error {
+	err := eachField(fields, limit, func(name, text string) error {
 		form.Add(name, text)
 		return nil
 	})
@@ -82,10 +82,10 @@ func (r *request) encodeForm(fields map[string]any) error {
 	return err
 }
 
-func (r *request) encodeMultipart(fields map[string]any) error {
+func (r *request) encodeMultipart(fields map[string]any, limit int) error {
 	var body bytes.Buffer
 	parts := multipart.NewWriter(&body)
-	err := errors.Join(eachField(fields, parts.WriteField), parts.Close())
+	err := errors.Join(eachField(fields, limit, parts.WriteField), parts.Close())
 	r.body = body.Bytes()
 	r.header.Set("Content-Type", mime.FormatMediaType(MultipartType, map[string]string{"boundary": parts.Boundary()}))
 	return err
@@ -93,8 +93,8 @@ func (r *request) encodeMultipart(fields map[string]any) error {
 
 // eachField visits the fields of a form in order of name. An array repeats its
 // name, null is left out, and anything nested deeper is JSON.
-func eachField(fields map[string]any, visit func(name, text string) error) error {
-	room := outcome.MaxSize
+func eachField(fields map[string]any, limit int, visit func(name, text string) error) error {
+	room := limit
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		items, isArray := fields[name].([]any)
 		if !isArray {
@@ -104,12 +104,12 @@ func eachField(fields map[string]any, visit func(name, text string) error) error
 			if item == nil {
 				continue
 			}
-			text, err := FieldText(item)
+			text, err := FieldText(item, limit)
 			if err != nil {
 				return err
 			}
 			if room -= len(name) + len(text) + 1; room < 0 {
-				return &value.SizeError{Limit: outcome.MaxSize}
+				return &value.SizeError{Limit: limit}
 			}
 			if err := visit(name, text); err != nil {
 				return err
@@ -120,10 +120,10 @@ func eachField(fields map[string]any, visit func(name, text string) error) error
 }
 
 // FieldText spells a scalar as itself, and an array or object as JSON.
-func FieldText(v any) (string, error) {
+func FieldText(v any, limit int) (string, error) {
 	if text, ok := value.Text(v); ok {
 		return text, nil
 	}
-	text, err := value.Append(nil, v, outcome.MaxSize)
+	text, err := value.Append(nil, v, limit)
 	return string(text), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/action/cache"
 	"github.com/weir/weir/internal/action/egress"
+	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
 )
@@ -24,20 +25,20 @@ var (
 
 // A Client is safe for concurrent use.
 type Client struct {
-	transport transport
+	transport *transport
 	userAgent []string
 	tokens    *cache.Cache[fingerprint, token]
 	providers *Documents[provider]
 }
 
 // New returns a client that connects only through dial.
-func New(dial egress.Dial, userAgent string) *Client {
+func New(dial egress.Guarded, userAgent string) *Client {
 	c := &Client{
 		transport: newTransport(dial),
 		userAgent: []string{userAgent},
 		tokens:    cache.New[fingerprint, token](tokenCacheSize),
 	}
-	c.providers = NewDocuments(c, parseProvider)
+	c.providers = NewDocuments(c, func(effect.Terms) outcome.Limit { return authorityLimit }, parseProvider)
 	return c
 }
 
@@ -45,9 +46,9 @@ func New(dial egress.Dial, userAgent string) *Client {
 func (c *Client) Close() { c.transport.pooled.CloseIdleConnections() }
 
 // Call carries out call: http under an idempotency key.
-func (c *Client) Call(ctx context.Context, call *effect.HTTP, key string) effect.Result {
-	x := exchange{client: c}
-	r, f := c.prepare(call, key)
+func (c *Client) Call(ctx context.Context, call *effect.HTTP, key string, terms effect.Terms) effect.Result {
+	x := c.exchange(terms, outcome.Output(terms))
+	r, f := c.prepare(call, key, outcome.Input(terms))
 	if f != nil {
 		return x.failed(f)
 	}
@@ -68,6 +69,7 @@ type request struct {
 	header http.Header
 	body   []byte
 	auth   effect.Auth
+	key    [1]string // the header's value, which saves an allocation
 }
 
 // String names the request in faults.
@@ -82,13 +84,14 @@ func (c *Client) header() http.Header {
 	return http.Header{"User-Agent": c.userAgent, "Accept": acceptJSON}
 }
 
-func (c *Client) prepare(call *effect.HTTP, key string) (*request, *fault.Fault) {
+func (c *Client) prepare(call *effect.HTTP, key string, limit outcome.Limit) (*request, *fault.Fault) {
 	r := &request{method: call.Method, url: call.URL, header: c.header(), auth: call.Auth}
 	if !IsURL(r.url) {
 		return nil, fault.Configuration.New("%s: only absolute http and https URLs can be called", r)
 	}
 	if key != "" {
-		r.header[idempotencyKey] = []string{key}
+		r.key[0] = key
+		r.header[idempotencyKey] = r.key[:]
 	}
 	for name, values := range call.Header {
 		// net/http asks for the compression that it can undo, unless this is set.
@@ -112,7 +115,7 @@ func (c *Client) prepare(call *effect.HTTP, key string) (*request, *fault.Fault)
 		escaped.RawQuery = query
 		r.url = &escaped
 	}
-	return r, r.encode(call.Body)
+	return r, r.encode(call.Body, limit)
 }
 
 func (r *request) addHeader(name, text string) *fault.Fault {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir/weir/internal/action/calltest"
 	"github.com/weir/weir/internal/action/egress"
-	"github.com/weir/weir/internal/action/outcome"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
 )
@@ -23,7 +22,7 @@ func newClient(t *testing.T) *Client {
 }
 
 func do(t *testing.T, call effect.HTTP) effect.Result {
-	return newClient(t).Call(t.Context(), &call, "key-1")
+	return newClient(t).Call(t.Context(), &call, "key-1", calltest.Operator)
 }
 
 func get(t *testing.T, address string, auth effect.Auth) *effect.HTTP {
@@ -134,7 +133,7 @@ func TestResponseOutputShowsNoCredentials(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
-	full := strings.Repeat("a", outcome.MaxSize)
+	full := strings.Repeat("a", 15<<20)
 	server := calltest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain")
 		switch r.URL.Path {
@@ -154,11 +153,11 @@ func TestSizeLimits(t *testing.T) {
 	if got := calltest.Output(t, do(t, post(t, server, "text/plain", full))); got != full {
 		t.Error("a body at the limit did not come back")
 	}
-	calltest.Fault(t, do(t, post(t, server, "text/plain", full+"a")), fault.Runtime, 413, "actionInputSize", "is 15728641 bytes", "15728640")
+	calltest.Fault(t, do(t, post(t, server, "text/plain", full+"a")), fault.Runtime, 413, "actionInputSize", "is 15728641 bytes", "15MiB")
 	for _, contentType := range []string{JSONType, FormType} {
-		calltest.Fault(t, do(t, post(t, server, contentType, map[string]any{"a": full})), fault.Runtime, 413, "actionInputSize", "at least")
+		calltest.Fault(t, do(t, post(t, server, contentType, map[string]any{"a": full})), fault.Runtime, 413, "actionInputSize", "is 157286")
 	}
-	calltest.Fault(t, do(t, *get(t, server+"/declared", nil)), fault.Runtime, 413, "actionOutputSize", "is 20000000 bytes", "15728640")
+	calltest.Fault(t, do(t, *get(t, server+"/declared", nil)), fault.Runtime, 413, "actionOutputSize", "is 20000000 bytes", "15MiB")
 	endless := get(t, server+"/endless", nil)
 	endless.Header = http.Header{"Accept-Encoding": {"gzip, br"}}
 	calltest.Fault(t, do(t, *endless), fault.Runtime, 413, "actionOutputSize", "at least 15728641")

@@ -29,19 +29,28 @@ const (
 
 var errFetchTimeout = errors.New("no answer within a minute")
 
-// A fingerprint stands for a URL and every credential used with it, so that
-// what one caller fetched never reaches a caller with other credentials.
+// A fingerprint stands for an org, a URL and every credential used with it, so
+// that what one caller fetched never reaches another org or other credentials.
 type fingerprint [sha256.Size]byte
 
-func fingerprintOf(location string, auth effect.Auth) fingerprint {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %#v", location, auth))
+func fingerprintOf(terms effect.Terms, location string, auth effect.Auth) fingerprint {
+	return sha256.Sum256(fmt.Appendf(nil, "%d %q %#v", terms.Party.ID, location, auth))
+}
+
+// A documentKey also has the terms of the fetch, so that a document is fetched
+// anew once they change.
+type documentKey struct {
+	fingerprint
+	reach uint64
+	limit int
 }
 
 // Documents fetches, parses and caches one kind of external resource.
 type Documents[T any] struct {
 	client *Client
+	limit  func(effect.Terms) outcome.Limit
 	parse  func(text []byte, location *url.URL) (T, error)
-	cache  *cache.Cache[fingerprint, fetched[T]]
+	cache  *cache.Cache[documentKey, fetched[T]]
 }
 
 type fetched[T any] struct {
@@ -51,15 +60,16 @@ type fetched[T any] struct {
 
 // NewDocuments returns an empty cache. Parse gets UTF-8 text and the URL that
 // it came from after redirects; what it returns is shared between goroutines.
-func NewDocuments[T any](c *Client, parse func(text []byte, location *url.URL) (T, error)) *Documents[T] {
-	return &Documents[T]{c, parse, cache.New[fingerprint, fetched[T]](documentCacheSize)}
+func NewDocuments[T any](c *Client, limit func(effect.Terms) outcome.Limit, parse func(text []byte, location *url.URL) (T, error)) *Documents[T] {
+	return &Documents[T]{c, limit, parse, cache.New[documentKey, fetched[T]](documentCacheSize)}
 }
 
 // Get returns the document at an endpoint. The result has the secrets that the
 // fetch derived, and its fault if it failed.
-func (d *Documents[T]) Get(ctx context.Context, from effect.Endpoint) (T, effect.Result) {
-	got, err := d.cache.Get(ctx, fingerprintOf(from.URL.String(), from.Auth),
-		func(ctx context.Context, _ fetched[T]) cache.Item[fetched[T]] { return d.fetch(ctx, from) })
+func (d *Documents[T]) Get(ctx context.Context, from effect.Endpoint, terms effect.Terms) (T, effect.Result) {
+	key := documentKey{fingerprintOf(terms, from.URL.String(), from.Auth), reachOf(terms).Digest(), d.limit(terms).Bytes}
+	got, err := d.cache.Get(ctx, key,
+		func(ctx context.Context, _ fetched[T]) cache.Item[fetched[T]] { return d.fetch(ctx, from, terms) })
 	if err != nil {
 		got.result.Fault = outcome.Broken(ctx, "GET "+Display(from.URL), err)
 	}
@@ -68,25 +78,31 @@ func (d *Documents[T]) Get(ctx context.Context, from effect.Endpoint) (T, effect
 	return got.document, got.result
 }
 
-func (d *Documents[T]) fetch(ctx context.Context, from effect.Endpoint) (item cache.Item[fetched[T]]) {
+func (d *Documents[T]) fetch(ctx context.Context, from effect.Endpoint, terms effect.Terms) (item cache.Item[fetched[T]]) {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errFetchTimeout)
 	defer cancel()
-	x := exchange{client: d.client}
+	x := d.client.exchange(terms, d.limit(terms))
+	x.readable = x.limit.Measured() // the limit is on the text, whatever its encoding
 	res, f := x.get(ctx, from)
 	if f != nil {
 		item.Value.result = x.failed(f)
 		return item
 	}
-	document, err := d.parse(res.text(), res.request.url)
+	text := res.text()
+	if len(text) > x.limit.Bytes {
+		item.Value.result = x.failed(x.limit.Exceeded(Display(from.URL), int64(len(text))))
+		return item
+	}
+	document, err := d.parse(text, res.request.url)
 	if err != nil {
 		item.Value.result = x.failed(fault.Configuration.New("%s: %v", Display(from.URL), err))
 		return item
 	}
-	return cache.Item[fetched[T]]{Value: fetched[T]{document, x.result}, Size: entrySize + len(res.body), Life: documentLife}
+	return cache.Item[fetched[T]]{Value: fetched[T]{document, x.result}, Size: entrySize + len(text), Life: documentLife}
 }
 
 func (x *exchange) get(ctx context.Context, from effect.Endpoint) (*response, *fault.Fault) {
-	r, f := x.client.prepare(&effect.HTTP{Method: http.MethodGet, Endpoint: from}, "")
+	r, f := x.client.prepare(&effect.HTTP{Method: http.MethodGet, Endpoint: from}, "", outcome.Input(x.terms))
 	if f != nil {
 		return nil, f
 	}

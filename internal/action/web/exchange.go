@@ -23,9 +23,17 @@ const (
 // redirects, and what they add to its result.
 type exchange struct {
 	client *Client
-	result effect.Result
+	terms  effect.Terms
+	// limit bounds a response's body, of which no more than readable is read.
+	limit    outcome.Limit
+	readable int
+	result   effect.Result
 	// credentials are kept out of faults, should the other side echo them.
 	credentials []string
+}
+
+func (c *Client) exchange(terms effect.Terms, limit outcome.Limit) exchange {
+	return exchange{client: c, terms: terms, limit: limit, readable: limit.Bytes}
 }
 
 // A response has been read, and its connection released.
@@ -34,6 +42,8 @@ type response struct {
 	status  int
 	header  http.Header
 	body    []byte
+	// partial says that the body, which is a failure's, was not read to its end.
+	partial bool
 }
 
 // follow sends r and returns the response if its status is a success.
@@ -45,10 +55,13 @@ func (x *exchange) follow(ctx context.Context, r *request, redirects bool) (*res
 			return nil, f
 		case res.status/100 == 2:
 			return res, nil
-		case res.status/100 != 3 || !redirects:
+		case res.status/100 != 3:
 			return nil, x.rejected(res)
 		}
 		target := res.location()
+		if !redirects {
+			return nil, x.unfollowed(res, target)
+		}
 		if target == nil {
 			return res, nil
 		}
@@ -61,10 +74,10 @@ func (x *exchange) follow(ctx context.Context, r *request, redirects bool) (*res
 
 // location is where a redirect leads, or nil if the response is not one.
 func (res *response) location() *url.URL {
-	location := res.header.Get("Location")
 	switch res.status {
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
 		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		location := res.header.Get("Location")
 		if target, err := res.request.url.Parse(location); location != "" && err == nil {
 			target.RawQuery = escapeQuery(target.RawQuery)
 			return target
@@ -118,7 +131,7 @@ func port(u *url.URL) string {
 
 // send makes one request and reads its response.
 func (x *exchange) send(ctx context.Context, r *request) (*response, *fault.Fault) {
-	in, err := x.client.transport.roundTrip(ctx, r)
+	in, err := x.client.transport.roundTrip(ctx, r, x.terms)
 	if err != nil {
 		return nil, outcome.Broken(ctx, r.String(), err)
 	}
@@ -126,24 +139,24 @@ func (x *exchange) send(ctx context.Context, r *request) (*response, *fault.Faul
 	res := &response{request: r, status: in.StatusCode, header: in.Header}
 	switch size := in.ContentLength; {
 	case r.method == http.MethodHead, res.status == http.StatusNotModified, res.status < http.StatusOK:
-	case res.status >= http.StatusBadRequest:
+	case res.status >= http.StatusBadRequest, res.location() != nil:
 		// The status is the news. A body that broke off could end in half a secret.
-		if body, err := io.ReadAll(io.LimitReader(in.Body, smallBody)); err == nil {
-			res.body = body
+		if body, err := io.ReadAll(io.LimitReader(in.Body, smallBody+1)); err == nil {
+			res.body, res.partial = body, len(body) > smallBody
 		}
-	case size > outcome.MaxSize:
-		return nil, outcome.OutputSize.Exceeded(r.String()+": the response body", size)
+	case size > int64(x.readable):
+		return nil, x.limit.Exceeded(r.String()+": the response body", size)
 	case size > 0 && size <= smallBody:
 		res.body = make([]byte, size)
 		_, err = io.ReadFull(in.Body, res.body)
 	default:
-		res.body, err = io.ReadAll(io.LimitReader(in.Body, outcome.MaxSize+1))
+		res.body, err = io.ReadAll(io.LimitReader(in.Body, int64(x.readable)+1))
+		if len(res.body) > x.readable {
+			return nil, x.limit.Reached(r.String()+": the response body", len(res.body))
+		}
 	}
 	if err != nil {
 		return nil, outcome.Broken(ctx, r.String()+": reading the response", err)
-	}
-	if len(res.body) > outcome.MaxSize {
-		return nil, outcome.OutputSize.Reached(r.String()+": the response body", len(res.body))
 	}
 	return res, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -58,6 +59,7 @@ func TestRedirects(t *testing.T) {
 		}
 	}
 	calltest.Fault(t, send("GET", 301, "/new", false), fault.Communication, 301, home+"/new", "redirect: true")
+	calltest.Fault(t, send("GET", 304, "", false), fault.Communication, 304, "set redirect: true")
 	calltest.Fault(t, send("POST", 307, away, true), fault.Communication, 307, "another server")
 	calltest.Fault(t, send("GET", 302, "ftp://files.test/a", true), fault.Communication, 302, "not an http")
 	calltest.Fault(t, send("GET", 302, "%23again", true), fault.Communication, 500, "10 redirects")
@@ -101,10 +103,10 @@ func TestADeadConnectionCostsOneMoreTry(t *testing.T) {
 		c, warm := newClient(t), get(t, server+"/warm", nil)
 		var calls sync.WaitGroup
 		for range pool {
-			calls.Go(func() { c.Call(t.Context(), warm, "") })
+			calls.Go(func() { c.Call(t.Context(), warm, "", calltest.Operator) })
 		}
 		calls.Wait()
-		result := c.Call(t.Context(), &effect.HTTP{Method: tc.method, Endpoint: calltest.At(t, server, nil), Body: tc.body}, "k")
+		result := c.Call(t.Context(), &effect.HTTP{Method: tc.method, Endpoint: calltest.At(t, server, nil), Body: tc.body}, "k", calltest.Operator)
 		if tc.drops > 1 {
 			calltest.Fault(t, result, fault.Communication, 500, tc.method+" "+server, "closed the connection")
 		} else if got := calltest.Output(t, result); got != "k 1" {
@@ -117,7 +119,7 @@ func TestADeadConnectionCostsOneMoreTry(t *testing.T) {
 }
 
 func TestHTTPS(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto, " ", r.Host, " ", r.RemoteAddr) }))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
@@ -125,10 +127,16 @@ func TestHTTPS(t *testing.T) {
 	calltest.Fault(t, do(t, call), fault.Communication, 500, "certificate")
 
 	c := newClient(t)
-	c.transport.pooled.TLSClientConfig.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-	for range 2 {
-		if got := calltest.Output(t, c.Call(t.Context(), &call, "k")); got != "HTTP/2.0" {
-			t.Errorf("spoke %v", got)
+	c.transport.roots = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+	var seen []string
+	for _, org := range []int64{1, 1, 2} {
+		got := calltest.Output(t, c.Call(t.Context(), &call, "k", calltest.Org(org, "127.0.0.0/8"))).(string)
+		if seen = append(seen, got); !strings.HasPrefix(got, "HTTP/2.0 "+call.URL.Host+" ") {
+			t.Errorf("the server saw %v", got)
 		}
 	}
+	if seen[0] != seen[1] || seen[1] == seen[2] {
+		t.Errorf("want one connection for each org, got %q", seen)
+	}
+	calltest.Fault(t, c.Call(t.Context(), &call, "k", calltest.Org(1)), fault.Authorization, 403, "egress")
 }

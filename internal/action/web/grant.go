@@ -109,7 +109,7 @@ func (x *exchange) tokenRequest(auth *effect.OAuth2, to *url.URL, form tokenForm
 			x.credentials = append(x.credentials, credential, url.QueryEscape(credential))
 		}
 	}
-	return x.client.prepare(call, "")
+	return x.client.prepare(call, "", authorityLimit)
 }
 
 // clientAssertion is the author's JWT, or else one signed as RFC 7523 says.

@@ -18,25 +18,28 @@ import (
 )
 
 const (
-	tokenCacheSize = 8 << 20
+	tokenCacheSize = 32 << 20
 	// defaultTokenLife is for a token that does not say when it expires.
 	defaultTokenLife = 5 * time.Minute
 	maxTokenLife     = 24 * time.Hour
 )
 
+// authorityLimit bounds what goes to and from an authority. That is not the
+// task's input or output, so the org's plan has no say in it.
+var authorityLimit = outcome.Limit{Name: "authentication", Bytes: 1 << 20}
+
 // A token is what an authority answered. If it refused, failure has the fault.
 type token struct {
 	access, refresh string
 	failure         effect.Result
+	reach           uint64 // the digest of that under which it was fetched
 }
 
 // sendOAuth2 sends r with a cached token, and with a new one if that is refused.
 func (x *exchange) sendOAuth2(ctx context.Context, r *request, auth *effect.OAuth2) (*response, *fault.Fault) {
-	client, key := x.client, fingerprintOf("", auth)
+	client, key := x.client, fingerprintOf(x.terms, "", auth)
 	for renewed := false; ; renewed = true {
-		t, err := client.tokens.Get(ctx, key, func(ctx context.Context, expired token) cache.Item[token] {
-			return client.fetchToken(ctx, auth, expired)
-		})
+		t, err := client.token(ctx, key, auth, x.terms)
 		if err != nil {
 			return nil, outcome.Broken(ctx, r.String()+": getting an access token", err)
 		}
@@ -53,12 +56,29 @@ func (x *exchange) sendOAuth2(ctx context.Context, r *request, auth *effect.OAut
 	}
 }
 
-func (c *Client) fetchToken(ctx context.Context, auth *effect.OAuth2, expired token) cache.Item[token] {
+// token renews one that was fetched under another egress list. The list is not
+// in the key, because a rotated refresh token must survive its change.
+func (c *Client) token(ctx context.Context, key fingerprint, auth *effect.OAuth2, terms effect.Terms) (token, error) {
+	reach := reachOf(terms).Digest()
+	for {
+		t, err := c.tokens.Get(ctx, key, func(ctx context.Context, expired token) cache.Item[token] {
+			item := c.fetchToken(ctx, auth, expired, terms)
+			item.Value.reach = reach
+			return item
+		})
+		if err != nil || t.reach == reach {
+			return t, err
+		}
+		c.tokens.Expire(key, func(cached token) bool { return cached.reach != reach })
+	}
+}
+
+func (c *Client) fetchToken(ctx context.Context, auth *effect.OAuth2, expired token, terms effect.Terms) cache.Item[token] {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errFetchTimeout)
 	defer cancel()
 	// An authority that rotates refresh tokens accepts only the newest.
 	refresh := cmp.Or(expired.refresh, auth.Subject.Token)
-	x := exchange{client: c}
+	x := c.exchange(terms, authorityLimit)
 	answer, f := x.requestToken(ctx, auth, refresh)
 	if f != nil {
 		failure := x.failed(f)

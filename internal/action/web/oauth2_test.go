@@ -95,7 +95,7 @@ func TestATokenIsSharedAndRenewedOnceWhenRefused(t *testing.T) {
 		}
 	})
 	call := func(secret string) effect.Result {
-		return c.Call(t.Context(), get(t, api, &effect.OAuth2{Authority: a.url, ClientSecret: secret}), "")
+		return c.Call(t.Context(), get(t, api, &effect.OAuth2{Authority: a.url, ClientSecret: secret}), "", calltest.Operator)
 	}
 	for n := 1; n <= 2; n++ {
 		accepted.Store(fmt.Sprint("Bearer token-", n))
@@ -122,7 +122,7 @@ func TestAnExpiredTokenIsRenewedWithTheNewestRefreshToken(t *testing.T) {
 	a, c := newAuthority(t, "0.000001"), newClient(t)
 	call := get(t, calltest.Serve(t, echoAuthorization), &effect.OAuth2{Authority: a.url, Grant: refreshGrant, Subject: effect.Token{Token: "refresh-0"}})
 	for n := range 3 {
-		got := calltest.Output(t, c.Call(t.Context(), call, ""))
+		got := calltest.Output(t, c.Call(t.Context(), call, "", calltest.Operator))
 		if got != fmt.Sprint("Bearer token-", n+1) || !strings.HasSuffix(a.requests[n], fmt.Sprint("refresh_token=refresh-", n)) {
 			t.Fatalf("got %v after %q", got, a.requests)
 		}

@@ -35,7 +35,7 @@ func (x *exchange) provider(ctx context.Context, auth *effect.OAuth2) (provider,
 		if !strings.HasSuffix(authority.Path, discoveryPath) {
 			authority = authority.JoinPath(discoveryPath)
 		}
-		p, fetch := x.client.providers.Get(ctx, effect.Endpoint{URL: authority})
+		p, fetch := x.client.providers.Get(ctx, effect.Endpoint{URL: authority}, x.terms)
 		x.result.RetryAfter = fetch.RetryAfter
 		return p, fetch.Fault
 	}

@@ -2,8 +2,10 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +17,7 @@ import (
 )
 
 const (
-	excerptSize = 1024
+	excerptSize = 4096
 	// maxRetryAfter keeps one wrong header from parking a run for years.
 	maxRetryAfter = 24 * time.Hour
 	// Masking a credential shorter than this would only garble the text.
@@ -33,14 +35,25 @@ func (x *exchange) rejected(res *response) *fault.Fault {
 	}
 	detail := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", res.request, res.status, http.StatusText(res.status)))
 	if target := res.location(); target != nil {
-		return outcome.Rejected(res.status, "%s to %s; call that URL, or set redirect: true on the call", detail, Display(target))
+		return outcome.Rejected(res.status, "%s to %s", detail, Display(target))
 	}
 	if media := res.mediaType(); IsJSON(media) || isText(media) {
-		if text := excerpt(x.masked(string(res.text()))); text != "" {
+		if text, ok := excerpt(x.masked(string(res.text()))); !ok || res.partial {
+			detail += ", with a body too long to quote"
+		} else if text != "" {
 			detail += ": " + text
 		}
 	}
 	return outcome.Rejected(res.status, "%s", detail)
+}
+
+// unfollowed is the fault for a 3xx status in a call that does not accept one.
+func (x *exchange) unfollowed(res *response, target *url.URL) *fault.Fault {
+	advice := "set redirect: true on the call to follow it, or call that URL"
+	if target == nil {
+		advice = "set redirect: true on the call to accept this status"
+	}
+	return outcome.Rejected(res.status, "%s; %s", x.rejected(res).Detail, advice)
 }
 
 // failed ends the exchange with a fault that shows none of its credentials.
@@ -70,22 +83,18 @@ func isCredential(name string) bool {
 		func(word string) bool { return strings.Contains(lower, word) })
 }
 
-// excerpt is the start of a body. Secrets are masked later by exact match, so
-// it changes nothing inside the text, and cuts where a secret is least likely
-// to be split: in JSON outside any string, else at a line's end, else at a space.
-func excerpt(text string) string {
+// excerpt is a body, or the start of a long one. Secrets are masked later by
+// exact match and may hold any character, so it cuts only JSON, between tokens.
+// It reports false for any other long text.
+func excerpt(text string) (string, bool) {
 	text = strings.TrimSpace(text)
-	if len(text) <= excerptSize {
-		return text
+	switch {
+	case len(text) <= excerptSize:
+		return text, true
+	case json.Valid([]byte(text)):
+		return strings.TrimSpace(text[:outsideString(text[:excerptSize])]) + "…", true
 	}
-	head := text[:excerptSize]
-	var cut int
-	if strings.ContainsAny(head[:1], `{["`) {
-		cut = outsideString(head)
-	} else if cut = strings.LastIndexByte(head, '\n'); cut < 0 {
-		cut = max(0, strings.LastIndexAny(head, " \t"))
-	}
-	return strings.TrimSpace(head[:cut]) + "…"
+	return "", false
 }
 
 // outsideString is the offset after the last separator between JSON tokens.

@@ -33,19 +33,25 @@ func TestABadStatusIsAFaultWithoutCredentials(t *testing.T) {
 func TestAnExcerptNeverSplitsASecret(t *testing.T) {
 	for _, tc := range []struct{ before, secret, after string }{
 		{`{"pad":"%s","seen":"\"`, "§1 §2, §3: §4", `"}`},
-		{"%s\nseen: ", "§1 §2, §3: §4", "\n"},
-		{"%s seen=", "§1-§2/§3+§4", " end"},
+		{"%s\nseen: ", "§1 §2\n§3: §4", "\n"},
+		{"%s seen=", "§1 §2 §3\t§4", " end"},
+		{"[error] %s seen ", "§1 §2, §3: §4", " end"},
 		{"%s", "§1-§2/§3+§4", ""},
 	} {
 		for pad := excerptSize - 50; pad < excerptSize+5; pad++ {
-			got := excerpt(fmt.Sprintf(tc.before, strings.Repeat("x", pad)) + tc.secret + tc.after)
+			got, _ := excerpt(fmt.Sprintf(tc.before, strings.Repeat("x", pad)) + tc.secret + tc.after)
 			if strings.Contains(got, "\xc2") && !strings.Contains(got, tc.secret) || len(got) > excerptSize+len("…") {
 				t.Fatalf("with %d bytes of padding the excerpt ends in %q", pad, got[len(got)-30:])
 			}
 		}
 	}
-	if got := excerpt(`{"error":"no such pet","trace":"` + strings.Repeat("x ", excerptSize) + `"}`); got != `{"error":"no such pet","trace":…` {
+	if got, _ := excerpt(`{"error":"no such pet","trace":"` + strings.Repeat("x ", excerptSize) + `"}`); got != `{"error":"no such pet","trace":…` {
 		t.Errorf("got %q", got)
+	}
+	// Reading stops inside the secret, and trimming then leaves a short text.
+	padded := answering(t, 500, "text/plain", strings.Repeat(" ", smallBody-8)+"open sesame please")
+	if detail := calltest.Fault(t, do(t, *get(t, padded, nil)), fault.Communication, 500, "too long to quote"); strings.Contains(detail, "open") {
+		t.Error(detail)
 	}
 }
 
