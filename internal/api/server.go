@@ -40,6 +40,7 @@ func NewServer(n *node.Node) *http.Server {
 		s.approvalRoutes,
 		s.workerRoutes,
 		s.nodeRoutes,
+		s.triggerRoutes,
 		s.directoryRoutes,
 	} {
 		routes()

@@ -70,6 +70,7 @@ func Main(args []string) int {
 		configCommand(),
 	)
 	root.AddCommand(directoryCommands()...)
+	root.AddCommand(triggerCommands()...)
 	root.SetArgs(args)
 	root.SetOut(os.Stdout)
 	cmd, err := root.ExecuteContextC(ctx)

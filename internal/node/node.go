@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store/sqlite"
+	"github.com/weir/weir/internal/trigger"
 	"github.com/weir/weir/internal/vault"
 	"github.com/weir/weir/internal/version"
 )
@@ -21,7 +22,8 @@ import (
 // A Node is an engine with all that it stands on.
 type Node struct {
 	*engine.Engine
-	actions *action.Actions
+	Triggers *trigger.Triggers
+	actions  *action.Actions
 }
 
 // Options say where a node's files are and what it is for.
@@ -60,18 +62,29 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	}
 	n := &Node{actions: action.New(action.Config{SMTP: action.SMTP(settings.SMTP), AllowShell: settings.AllowShell, UserAgent: "weir/" + version.String()})}
 	parts.Act = n.actions.Do
-	n.Engine, err = engine.Open(parts)
+	if n.Engine, err = engine.Open(parts); err != nil {
+		return nil, err
+	}
+	n.Triggers, err = trigger.Open(n.Engine, trigger.Options{Unscheduled: options.Unscheduled, Private: []string{options.Folder.Path, options.StoreDir}})
 	return n, err
 }
 
 // Serve starts the work.
 func (n *Node) Serve() error {
-	n.Engine.Serve(engine.Hooks{})
+	n.Engine.Serve(engine.Hooks{Emit: n.Triggers.Emit, Outbox: func(int64) {}})
+	n.Triggers.Serve()
 	return nil
+}
+
+// Drain stops the triggers, refuses new runs and starts no more tasks.
+func (n *Node) Drain() {
+	n.Triggers.Stop()
+	n.Engine.Drain()
 }
 
 // Close gives calls in flight until ctx ends, stores everything and closes the store.
 func (n *Node) Close(ctx context.Context) error {
+	n.Triggers.Close()
 	err := n.Engine.Close(ctx)
 	n.actions.Close()
 	return errors.Join(err, n.Store.Close())

@@ -1,0 +1,36 @@
+package api
+
+import (
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cloudevent"
+	"github.com/weir/weir/internal/directory"
+)
+
+type eventQuery struct {
+	Limit int `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	CursorParam
+}
+
+func (s *server) eventRoutes() {
+	publish := withBody(describe("publishEvents", "POST /v1/events", "Send CloudEvents, all or none"),
+		"One event, an array of up to 1,000, or the data of an event whose attributes are in ce- headers.", client.EventType, client.EventBatchType, "*/*")
+	route(s, directory.NeedTrigger, publish, func(v *visit, _ *struct{}) (*reply[*client.Delivery], error) {
+		body, err := v.body(maxInput, "the body")
+		if err != nil {
+			return nil, err
+		}
+		events, err := cloudevent.Read(v.request.Header, body)
+		if err != nil {
+			return nil, err
+		}
+		return ok(s.Triggers.Publish(v, v.Org, events))
+	})
+
+	list := describe("listEvents", "GET /v1/events", "List events with their outcomes, newest first")
+	list.RejectUnknownQueryParameters = true
+	route(s, directory.NeedView, list, func(v *visit, in *eventQuery) (*reply[*client.Page[client.Event]], error) {
+		return ok(s.Triggers.EventLog(v.Org, in.Limit, in.Cursor))
+	})
+	route(s, directory.NeedView, describe("getEvent", "GET /v1/events/{id}", "Get an event with its outcome"),
+		func(v *visit, in *IDPath) (*reply[*client.Event], error) { return ok(s.Triggers.Event(v.Org, in.ID)) })
+}

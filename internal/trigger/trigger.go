@@ -1,0 +1,177 @@
+package trigger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/store"
+)
+
+// The kinds of trigger. Each is the first part of its triggers' ids.
+const (
+	everyKind  = "every"
+	cronKind   = "cron"
+	afterKind  = "after"
+	onKind     = "on"
+	hookKind   = "hook"
+	pickupKind = "pickup"
+)
+
+type trigger struct {
+	kind, name string
+	// Which of these is set depends on the kind.
+	workflow *catalog.Workflow
+	hook     client.HookSpec
+	pickup   client.PickupSpec
+
+	// life ends when it is replaced or removed.
+	life   context.Context
+	retire context.CancelFunc
+
+	mu        sync.Mutex
+	row       store.Trigger // only its Firing changes
+	heldBy    string
+	lastError *client.Failure
+	timer     *time.Timer
+}
+
+func (ts *Triggers) build(row store.Trigger) (t *trigger, err error) {
+	t = &trigger{row: row, workflow: ts.engine.Catalog.ByID(row.Workflow)}
+	t.life, t.retire = context.WithCancel(ts.life)
+	switch t.kind, t.name, _ = strings.Cut(row.ID, ":"); t.kind {
+	case hookKind:
+		err = json.Unmarshal(row.Spec, &t.hook)
+	case pickupKind:
+		err = json.Unmarshal(row.Spec, &t.pickup)
+	}
+	return t, err
+}
+
+func (t *trigger) enabled() bool { return t.row.State == store.TriggerEnabled }
+
+func (t *trigger) snapshot() store.Trigger {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.row
+}
+
+// fired notes a firing that is on disk.
+func (t *trigger) fired(f store.Firing) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.heldBy = ""; f.LastRun == 0 || f.LastRun > t.row.LastRun {
+		t.row.Firing = f
+	}
+}
+
+func (t *trigger) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastError = &client.Failure{At: client.Time{Time: time.Now()}, Message: err.Error()}
+}
+
+// hold says what keeps a trigger from firing, or with nil that nothing does.
+func (ts *Triggers) hold(t *trigger, cause error) {
+	t.mu.Lock()
+	was := t.heldBy
+	if t.heldBy = ""; cause != nil {
+		t.heldBy = cause.Error()
+	}
+	t.mu.Unlock()
+	if cause != nil {
+		if t.fail(cause); was == "" {
+			ts.engine.Log.Warn("A trigger is held", "org", ts.engine.Directory.OrgByID(t.row.Org).Name, "trigger", t.row.ID, "cause", cause)
+		}
+	}
+}
+
+// start sets going a trigger that fires by itself.
+func (ts *Triggers) start(t *trigger) {
+	switch {
+	case !t.enabled() || ts.options.Unscheduled:
+	case t.kind == everyKind || t.kind == cronKind || t.kind == afterKind:
+		ts.spawn(func() { ts.plan(t) })
+	}
+}
+
+var errRetired = errors.New("the trigger has been changed or stopped")
+
+// fire starts runs for a trigger that is still current, and records next as its next time.
+func (ts *Triggers) fire(t *trigger, starts []engine.Start, next int64, also func(engine.Receipt, *store.Ops)) ([]int64, error) {
+	b := ts.board(t.row.Org)
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if b.triggers[t.row.ID] != t {
+		return nil, errRetired
+	}
+	firing := store.Firing{NextAt: next, LastAt: time.Now().UnixMicro()}
+	receipt, err := ts.engine.Submit(ts.engine.Directory.OrgByID(t.row.Org), engine.Intake{Starts: starts, Also: func(r engine.Receipt, ops *store.Ops) {
+		firing.LastRun = r.Runs[len(r.Runs)-1]
+		if ops.SetFiring(t.row.Org, t.row.ID, firing); also != nil {
+			also(r, ops)
+		}
+	}})
+	if err == nil {
+		t.fired(firing)
+	}
+	return receipt.Runs, err
+}
+
+// A board is one org's triggers.
+type board struct {
+	mu       sync.RWMutex
+	triggers map[string]*trigger
+	// byType holds the enabled on triggers. Under "" are those for any type.
+	byType map[string][]*trigger
+}
+
+// install puts a trigger in the place of any with its id.
+func (b *board) install(t *trigger) {
+	if old := b.triggers[t.row.ID]; old != nil {
+		b.remove(old)
+		old.mu.Lock()
+		t.lastError = old.lastError
+		old.mu.Unlock()
+	}
+	b.triggers[t.row.ID] = t
+	for _, eventType := range t.eventTypes() {
+		b.byType[eventType] = append(b.byType[eventType], t)
+	}
+}
+
+func (b *board) remove(t *trigger) {
+	t.retire()
+	t.mu.Lock()
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	t.mu.Unlock()
+	delete(b.triggers, t.row.ID)
+	for _, eventType := range t.eventTypes() {
+		b.byType[eventType] = slices.DeleteFunc(b.byType[eventType], func(other *trigger) bool { return other == t })
+	}
+}
+
+// replace stores a trigger along with ops, and sets it going. The board is locked.
+func (ts *Triggers) replace(b *board, row store.Trigger, ops *store.Ops) (*trigger, error) {
+	t, err := ts.build(row)
+	if err == nil {
+		ops.PutTrigger(&row)
+		err = ts.engine.Store.Commit(ops)
+	}
+	if err != nil {
+		t.retire()
+		return nil, err
+	}
+	b.install(t)
+	ts.start(t)
+	return t, nil
+}

@@ -1,0 +1,119 @@
+// Package trigger starts runs from events, schedules, hooks and folders.
+//
+// Whatever a trigger must remember about a firing (its next time, a delivery's
+// id, a file that it took, a partial match) is written in the commit that
+// accepts the run. So there is no moment at which a crash leaves one without the other.
+//
+// A trigger's settings never change. An edit retires it and installs another,
+// under its org's write lock, and a firing holds the read lock from checking
+// that its trigger is current until its commit. So once an edit has returned,
+// the old settings start nothing.
+package trigger
+
+import (
+	"context"
+	"sync"
+
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/engine"
+)
+
+// Options say what a node's triggers may do.
+type Options struct {
+	// Unscheduled leaves out what fires by the clock or from folders.
+	Unscheduled bool
+	// Private lists the node's own folders, which no pickup may touch.
+	Private []string
+}
+
+// Triggers holds those of every org. It is safe for concurrent use.
+type Triggers struct {
+	engine  *engine.Engine
+	options Options
+	claims  claims
+
+	// life ends when nothing is to fire in the background any more.
+	life context.Context
+	end  context.CancelFunc
+
+	mu      sync.Mutex
+	boards  map[int64]*board
+	serving bool
+	work    sync.WaitGroup
+}
+
+// Open loads the triggers, and brings them into line with the definitions,
+// which a crash can have left ahead. No clock runs until Serve.
+func Open(e *engine.Engine, options Options) (*Triggers, error) {
+	ts := &Triggers{engine: e, options: options, boards: map[int64]*board{}}
+	ts.life, ts.end = context.WithCancel(context.Background())
+	rows, err := e.Store.Triggers()
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		t, err := ts.build(row)
+		if err != nil {
+			return nil, err
+		}
+		ts.board(row.Org).install(t)
+	}
+	for _, org := range e.Directory.Orgs() {
+		for _, w := range e.Catalog.Newest(org.ID) {
+			ts.follow(w)
+		}
+	}
+	e.Catalog.Watch(func(w *catalog.Workflow) {
+		if newest, _ := e.Catalog.Find(w.Org, w.Name, ""); newest == w {
+			ts.follow(w)
+		}
+	})
+	return ts, nil
+}
+
+// Serve starts the schedules and the pickups. The engine must be serving.
+func (ts *Triggers) Serve() {
+	ts.mu.Lock()
+	ts.serving = true
+	ts.mu.Unlock()
+	for _, org := range ts.engine.Directory.Orgs() {
+		b := ts.board(org.ID)
+		b.mu.Lock()
+		for _, t := range b.triggers {
+			ts.start(t)
+		}
+		b.mu.Unlock()
+	}
+}
+
+// Stop ends the schedules and the pickups. Events are still taken.
+func (ts *Triggers) Stop() {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.serving = false
+	ts.end()
+}
+
+// Close stops, and waits for the firings that are under way.
+func (ts *Triggers) Close() {
+	ts.Stop()
+	ts.work.Wait()
+}
+
+// spawn does work in the background, unless the triggers have stopped.
+func (ts *Triggers) spawn(work func()) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if ts.serving {
+		ts.work.Go(work)
+	}
+}
+
+func (ts *Triggers) board(org int64) *board {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if ts.boards[org] == nil {
+		ts.boards[org] = &board{triggers: map[string]*trigger{}, byType: map[string][]*trigger{}}
+	}
+	return ts.boards[org]
+}
