@@ -37,7 +37,7 @@ type Emission struct {
 func (r *run) prepareCall(command interp.Call, now time.Time) {
 	org := r.tenant.org.Load()
 	c := &call{Call: command, run: r}
-	c.Terms = terms(org)
+	c.Terms = Terms(org)
 	switch request := command.Request.(type) {
 	case *effect.Emit:
 		c.emission = r.emission(request, command.Key, now)
@@ -56,7 +56,8 @@ func (r *run) prepareCall(command interp.Call, now time.Time) {
 	r.change().calls = append(r.change().calls, c)
 }
 
-func terms(org *directory.Org) effect.Terms {
+// Terms returns what the calls of an org are allowed.
+func Terms(org *directory.Org) effect.Terms {
 	return effect.Terms{
 		Party: fair.Party{ID: org.ID, Weight: org.Weight}, Operator: org.Name == directory.DefaultOrg, Egress: org.Egress, Shell: org.Shell,
 		InputSize: org.Plan.ActionInputSize, OutputSize: org.Plan.ActionOutputSize, ScriptSize: org.Plan.ScriptSize,
