@@ -33,35 +33,6 @@ type ticket struct {
 // gap is only the hand-over between one task and the next.
 const idleGap = 5 * time.Millisecond
 
-// lineUp takes in a run that the quotas have admitted.
-func (e *Engine) lineUp(r *run, now time.Time) {
-	r.admitted = true
-	r.tenant.line.PushBack(r)
-	if e.open.Load() {
-		e.enqueue(r)
-	} else {
-		e.ticketHead(r.tenant, now)
-	}
-}
-
-// advanceLine follows any change to who is in line.
-func (e *Engine) advanceLine(t *tenant, now time.Time) {
-	for t.line.Len() > 0 && !t.line.Front().admitted {
-		t.line.PopFront()
-	}
-	e.ticketHead(t, now)
-	e.crave(t, now)
-}
-
-// ticketHead gives only the next run in line a place among the ready tasks. So
-// under a tight limit few runs are under way, and they finish.
-func (e *Engine) ticketHead(t *tenant, now time.Time) {
-	if !t.headQueued && !e.open.Load() && t.line.Len() > 0 && t.line.Front().stored {
-		t.headQueued = true
-		e.pushTicket(ticket{run: t.line.Front()}, now)
-	}
-}
-
 // issueTickets queues the tasks that the turn left ready. An effect's ticket
 // waits until the state before it is stored.
 func (e *Engine) issueTickets(r *run, now time.Time) {
@@ -119,7 +90,9 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 			if k.frame != nil && k.frame.HasEffect() && (k.slot || e.takeSlot(r.tenant)) {
 				r.slots++
 			}
-			k.slot = false
+			if k.slot = false; k.frame == nil {
+				r.tenant.cadence.runStarts(r.tenant.started.Load())
+			}
 			e.startTurn(t, r, now, k.frame == nil)
 			e.retire(k, now)
 			if t.permit, t.counted = &k, g.limiter.Rate().Limit > 0; g.ready.Len() > 0 {

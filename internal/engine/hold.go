@@ -27,7 +27,7 @@ func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (_ *cl
 			return nil, err
 		}
 	}
-	leaves := int64(max(1, e.Catalog.ByID(row.Workflow).Def.Leaves))
+	leaves := e.Catalog.ByID(row.Workflow).Def.Leaves
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
@@ -41,7 +41,7 @@ func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (_ *cl
 	}
 	position = max(1, min(position, t.backlog.InLane(row.Source)))
 	forecast := t.backlog.Forecast(now, row.Source, position)
-	gate := e.throughGate(t, int64(t.ready.Len())+(forecast.Ahead-1)*leaves, now)
+	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, leaves), now)
 	if forecast.Quota == "" || !e.gate.active || gate.After(forecast.At) {
 		return e.nodeHold(t, position, gate, false), nil
 	}
@@ -108,4 +108,28 @@ func (e *Engine) throughGate(t *tenant, n int64, now time.Time) time.Time {
 	}
 	share := float64(max(weight, t.ready.Weight, 1)) / float64(max(1, t.ready.Weight))
 	return limiter.Due(now).Add(time.Duration(min(float64(max(0, n-1))*share*float64(limiter.Rate().Interval()), 1<<62)))
+}
+
+// A cadence measures how many of an org's tasks pass the gate for each of its
+// runs. A definition cannot tell that, since it may branch or loop.
+type cadence struct {
+	runs, tasksThen int64
+	mean            float64
+}
+
+func (c *cadence) runStarts(tasks int64) {
+	if c.runs++; c.runs > 1 {
+		// The first gaps are short while runs build up, so they are soon forgotten.
+		c.mean += (float64(tasks-c.tasksThen) - c.mean) / float64(min(c.runs/3+1, 32))
+	}
+	c.tasksThen = tasks
+}
+
+// tasksUntil estimates how many of the tenant's tasks start until its nth run from now has.
+func (t *tenant) tasksUntil(n int64, leaves int) int64 {
+	perRun := float64(leaves)
+	if t.cadence.runs > 3 {
+		perRun = t.cadence.mean
+	}
+	return int64(t.ready.Len()) + int64(float64(n-1)*max(perRun, 1))
 }

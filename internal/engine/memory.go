@@ -115,6 +115,7 @@ func (e *Engine) discard(turn *turn, now time.Time) {
 	r, t := turn.run, turn.tenant
 	if r.saving { // the commit under way decides what the disk holds
 		r.failure, r.unsaved, r.mail = turn.failed, true, append(turn.letters, r.mail...)
+		r.alarm.Stop()
 		return
 	}
 	if c := r.next; c != nil {

@@ -131,7 +131,7 @@ func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
 	case overflow.Never && len(drafts) > 1:
 		return problem.New(http.StatusRequestEntityTooLarge, "a batch of %d runs can never fit the buffer limit of %d; send smaller batches", len(drafts), buffer)
 	}
-	at := e.throughGate(t, int64(t.ready.Len())+(overflow.Starts-1)*int64(drafts[0].Workflow.Def.Leaves), now)
+	at := e.throughGate(t, t.tasksUntil(overflow.Starts, drafts[0].Workflow.Def.Leaves), now)
 	return problem.Later(http.StatusTooManyRequests, max(overflow.At.Sub(now), at.Sub(now)),
 		"%d runs would be waiting, and the buffer limit is %d", overflow.Needed, buffer)
 }

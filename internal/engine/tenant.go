@@ -44,7 +44,8 @@ type tenant struct {
 	hungry, starved bool
 	alarm           alarm
 
-	started atomic.Int64
+	started atomic.Int64 // tasks, since boot
+	cadence cadence
 	// Runs ended since boot, by status.
 	ended, endedTopLevel [store.Cancelled + 1]int64
 }
@@ -75,14 +76,7 @@ func (e *Engine) orgChanged(org *directory.Org) {
 	t.adopt(org, now)
 	if old.Quotas() != org.Plan.Quotas() {
 		t.backlog.Set(now, org.Plan.Quotas())
-		for t.line.Len() > 0 {
-			if r := t.line.PopFront(); r.admitted {
-				r.admitted = false // it queues again, under the new quotas
-				t.backlog.Withdraw(now, r.source)
-				t.backlog.Offer(now, r.source, r.id)
-				e.enqueue(r)
-			}
-		}
+		e.recall(t, 0, now)
 	}
 	c := &change{tenant: t}
 	if old != org.Plan {

@@ -69,9 +69,12 @@ func (t *turn) advance() error {
 	if t.machine != nil && t.row.Status != store.Suspended {
 		t.interpret()
 	}
-	if t.dirty && t.canSave {
+	switch {
+	case t.dirty && t.canSave:
 		t.save(time.Now())
-	} else if t.machine != nil && !t.dirty {
+	case t.dirty && !t.wake.After(t.at):
+		t.wake = time.Time{} // that time has been dealt with, and the save finds the next
+	case !t.dirty && t.machine != nil:
 		t.forecast(time.Now())
 	}
 	return nil

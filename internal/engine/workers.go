@@ -66,6 +66,7 @@ func (e *Engine) setWorkers(rate flow.Rate, threads int, active bool) {
 			for r := range t.line.Iter() {
 				e.enqueue(r)
 			}
+			t.cadence = cadence{}
 			e.advanceLine(t, now)
 		}
 	}

@@ -147,6 +147,10 @@ func (e *Engine) saved(c *change, now time.Time) {
 		}
 		t.notify(r.id, &c.row)
 	}
+	if r.stored && c.row.Status == store.Pending && r.saved.Status != store.Pending {
+		e.recall(t, r.id, now) // a resumed run gets its place back
+		t.backlog.Offer(now, r.source, r.id)
+	}
 	r.saving, r.stored, r.saved = false, true, c.row.Standing
 	for _, call := range c.calls {
 		e.dispatch(call)
