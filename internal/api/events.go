@@ -33,4 +33,6 @@ func (s *server) eventRoutes() {
 	})
 	route(s, directory.NeedView, describe("getEvent", "GET /v1/events/{id}", "Get an event with its outcome"),
 		func(v *visit, in *IDPath) (*reply[*client.Event], error) { return ok(s.Triggers.Event(v.Org, in.ID)) })
+	route(s, directory.NeedView, describe("getOutbox", "GET /v1/outbox", "Get how far behind the org's sink is"),
+		func(v *visit, _ *struct{}) (*reply[client.Outbox], error) { return ok(s.Sinks.Outbox(v.Org)) })
 }

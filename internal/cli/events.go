@@ -21,10 +21,7 @@ func eventsCommand() *cobra.Command {
 	cmd := listEventsCommand("events", "List, show and send events")
 	cmd.AddCommand(
 		listEventsCommand("list", "List events, newest first"),
-		remoteCommand(&cobra.Command{Use: "get ID", Aliases: []string{"show"}, Short: "Show an event and what it did", Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
-			event, err := r.Event(r.ctx, args[0])
-			return show(r, event, err, r.printEvent)
-		}),
+		oneCommand("get ID", "Show an event and what it did", (*client.Client).Event, (*remote).printEvent),
 		sendEventCommand(),
 		remoteCommand(&cobra.Command{Use: "outbox", Short: "Show how far behind the org's sink is", Args: cobra.NoArgs}, func(r *remote, _ []string) error {
 			outbox, err := r.Outbox(r.ctx)

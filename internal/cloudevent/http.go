@@ -40,12 +40,21 @@ func Read(header http.Header, body []byte) ([]map[string]any, error) {
 	return []map[string]any{event}, nil
 }
 
-func decode(body []byte) (any, error) {
+// ParseJSON reads a body of JSON, also where it was a file with a byte order mark.
+func ParseJSON(body []byte) (*value.Doc, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	if err != nil {
 		return nil, err
 	}
-	return value.Decode(text)
+	return value.Parse(text)
+}
+
+func decode(body []byte) (any, error) {
+	doc, err := ParseJSON(body)
+	if err != nil {
+		return nil, err
+	}
+	return doc.Value(), nil
 }
 
 func readStructured(body []byte) (map[string]any, error) {

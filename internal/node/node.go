@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store/sqlite"
 	"github.com/weir/weir/internal/trigger"
+	"github.com/weir/weir/internal/trigger/sink"
 	"github.com/weir/weir/internal/vault"
 	"github.com/weir/weir/internal/version"
 )
@@ -23,6 +24,7 @@ import (
 type Node struct {
 	*engine.Engine
 	Triggers *trigger.Triggers
+	Sinks    *sink.Couriers
 	actions  *action.Actions
 }
 
@@ -65,13 +67,15 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	if n.Engine, err = engine.Open(parts); err != nil {
 		return nil, err
 	}
+	n.Sinks = sink.New(n.Engine, sink.DefaultBound)
 	n.Triggers, err = trigger.Open(n.Engine, trigger.Options{Unscheduled: options.Unscheduled, Private: []string{options.Folder.Path, options.StoreDir}})
 	return n, err
 }
 
 // Serve starts the work.
 func (n *Node) Serve() error {
-	n.Engine.Serve(engine.Hooks{Emit: n.Triggers.Emit, Outbox: func(int64) {}})
+	n.Engine.Serve(engine.Hooks{Emit: n.Triggers.Emit, Outbox: n.Sinks.Wake})
+	n.Sinks.Serve()
 	n.Triggers.Serve()
 	return nil
 }
@@ -86,6 +90,7 @@ func (n *Node) Drain() {
 func (n *Node) Close(ctx context.Context) error {
 	n.Triggers.Close()
 	err := n.Engine.Close(ctx)
+	n.Sinks.Close()
 	n.actions.Close()
 	return errors.Join(err, n.Store.Close())
 }

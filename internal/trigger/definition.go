@@ -52,12 +52,7 @@ func (ts *Triggers) followKind(b *board, w *catalog.Workflow, kind, id string, o
 		ops.DeleteMatches(scope(old.workflow))
 	}
 	if !wanted {
-		ops.DeleteTrigger(w.Org, id)
-		err := ts.engine.Store.Commit(&ops)
-		if err == nil {
-			b.remove(old)
-		}
-		return err
+		return ts.drop(b, old, &ops)
 	}
 	row := store.Trigger{Org: w.Org, ID: id, Workflow: w.ID}
 	if old != nil && old.row.State != store.TriggerDeleted {

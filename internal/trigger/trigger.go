@@ -35,6 +35,7 @@ type trigger struct {
 	// life ends when it is replaced or removed.
 	life   context.Context
 	retire context.CancelFunc
+	begun  sync.Once // an edit and Serve may both start it
 
 	mu        sync.Mutex
 	row       store.Trigger // only its Firing changes
@@ -98,7 +99,9 @@ func (ts *Triggers) start(t *trigger) {
 	switch {
 	case !t.enabled() || ts.options.Unscheduled:
 	case t.kind == everyKind || t.kind == cronKind || t.kind == afterKind:
-		ts.spawn(func() { ts.plan(t) })
+		ts.spawn(func() { t.begun.Do(func() { ts.plan(t) }) })
+	case t.kind == pickupKind:
+		ts.spawn(func() { t.begun.Do(func() { ts.watch(t) }) })
 	}
 }
 
@@ -174,4 +177,14 @@ func (ts *Triggers) replace(b *board, row store.Trigger, ops *store.Ops) (*trigg
 	b.install(t)
 	ts.start(t)
 	return t, nil
+}
+
+// drop is replace with nothing.
+func (ts *Triggers) drop(b *board, t *trigger, ops *store.Ops) error {
+	ops.DeleteTrigger(t.row.Org, t.row.ID)
+	err := ts.engine.Store.Commit(ops)
+	if err == nil {
+		b.remove(t)
+	}
+	return err
 }
