@@ -70,7 +70,8 @@ func (r *Run) Answer(visit uint64, answer Answer, now time.Time) error {
 }
 
 // decide gives the approval to the first choice that reaches the quorum. When
-// the named approvers who are left can carry nothing but a rejection, it is rejected.
+// someone has rejected it, and the approvers who are left can carry nothing else,
+// it is rejected.
 func (a *approvalState) decide() (choice string, closed bool) {
 	const reject = "reject"
 	open := len(a.Approvers) == 0
@@ -86,22 +87,24 @@ func (a *approvalState) decide() (choice string, closed bool) {
 		}
 		open = open || choice != reject && votes+len(a.Approvers)-len(a.Answers) >= a.Quorum
 	}
-	if !open && slices.Contains(a.Choices, reject) {
+	if !open && slices.ContainsFunc(a.Answers, func(answer Answer) bool { return answer.Choice == reject }) {
 		return reject, true
 	}
 	return "", !open
 }
 
-// output is the deciding answer, with all the answers beside it.
+// output is the last answer for the choice, with all the answers beside it.
 func (a *approvalState) output(choice string) *value.Doc {
 	describe := func(answer Answer) map[string]any {
 		return map[string]any{"choice": answer.Choice, "by": answer.By, "comment": answer.Comment, "at": instant(answer.At).iso8601()}
 	}
 	answers := make([]any, len(a.Answers))
+	var output map[string]any
 	for i, answer := range a.Answers {
-		answers[i] = describe(answer)
+		if answers[i] = describe(answer); answer.Choice == choice {
+			output = describe(answer)
+		}
 	}
-	output := describe(a.Answers[len(a.Answers)-1])
-	output["choice"], output["answers"] = choice, answers
+	output["answers"] = answers
 	return value.Of(output)
 }

@@ -38,6 +38,9 @@ func (r *Run) Split(visit uint64, host Host) *Run {
 	return aside
 }
 
+// scenery reports that f is one of Split's copies, which never takes a step.
+func (r *Run) scenery(f *Frame) bool { return r.Aside && len(f.kids) > 0 }
+
 func (f *Frame) last() *Frame {
 	for len(f.kids) > 0 {
 		f = f.kids[0]

@@ -52,6 +52,7 @@ func (r *Run) extend(f *Frame) error {
 // task: then that output stands in for the task's own, as a mock's does.
 func (r *Run) extensionDone(f *Frame, output *value.Doc, exit bool) {
 	if exit && f.Phase == before {
+		f.Bypassed = true
 		r.conclude(f, output)
 		return
 	}

@@ -11,9 +11,8 @@ import (
 // fail raises a fault at f. If no try around f handles it, the run ends with
 // its tree intact, which is what lets Retry go on from f.
 func (r *Run) fail(f *Frame, cause *fault.Fault, retryAfter time.Duration) {
-	catchable := !r.Aside && !r.overran()
 	cause = located(cause, f)
-	for p := f.parent; p != nil && catchable; p = p.parent {
+	for p := f.parent; p != nil && !r.Aside; p = p.parent {
 		try, ok := p.task.Body.(*workflow.Try)
 		if !ok || p.Phase != running || p.Fault != nil {
 			continue
@@ -28,6 +27,12 @@ func (r *Run) fail(f *Frame, cause *fault.Fault, retryAfter time.Duration) {
 		}
 	}
 	f.Failed = true
+	r.halt(f, cause)
+}
+
+// halt ends the run at f, past any try.
+func (r *Run) halt(f *Frame, cause *fault.Fault) {
+	cause = located(cause, f)
 	r.abandon(r.root, f, cause)
 	r.outcome = &Outcome{Fault: cause}
 }
@@ -86,53 +91,5 @@ func (r *Run) release(f *Frame) {
 		r.command(Answered{Visit: f.Visit, Answers: f.Approval.Answers, Closed: true})
 	case f.Listen != nil:
 		r.subscribe(f, nil)
-	}
-}
-
-// Retry goes on from the task whose fault ended the run. Finished work
-// is not repeated. Leaves that were cut off start again, and timeouts and
-// retry policies start afresh.
-func (r *Run) Retry(now time.Time) {
-	r.setClock(now)
-	r.outcome = nil
-	r.agenda.Clear()
-	r.ready.Clear()
-	r.root.walk(func(f *Frame) {
-		if f.Failed {
-			f.Retried++
-		}
-		f.HeldSince, f.scheduled, f.feed = 0, false, feed{}
-		switch {
-		case f.Phase == listening:
-			f.Listen.Topics = nil // it keeps its events, and subscribes again
-			r.reopen(f)
-		case f.isLeaf():
-			f.rewind()
-		case f.Phase == running || f.Phase == parked:
-			r.reopen(f)
-		}
-		f.Failed = false
-	})
-	r.rebuild()
-}
-
-// rewind makes a leaf that had started, and did not finish, ready again.
-func (f *Frame) rewind() {
-	badOutput := f.Phase == closing && f.Failed && f.Listen == nil
-	if badOutput || f.Phase >= failing {
-		f.frameState = frameState{Phase: ready, Slot: f.Slot, Lap: f.Lap, Retried: f.Retried, Extensions: f.Extensions}
-		f.output, f.jump = nil, nil
-	}
-}
-
-// reopen restarts the clocks of a task that goes on where it was.
-// An error in their expressions
-// would have been raised when it first started, so here it only lifts the limit.
-func (r *Run) reopen(f *Frame) {
-	_ = r.begin(f)
-	if try, ok := f.task.Body.(*workflow.Try); ok && f.Try != nil && f.Fault == nil {
-		f.Try.Retries = 0
-		f.Try.Tries++
-		_ = r.armAttempt(f, try.Catch.Retry)
 	}
 }

@@ -51,7 +51,8 @@ type frameState struct {
 	Phase phase `cbor:"1,keyasint,omitempty"`
 	// Slot is the branch, item or event that this frame works on for its parent.
 	Slot int `cbor:"2,keyasint,omitempty"`
-	// Lap counts the backward jumps in the list before this frame.
+	// Lap counts the backward jumps in the list before this frame. For a foreach
+	// it is the event's number, since a retried listen counts its slots anew.
 	Lap int `cbor:"3,keyasint,omitempty"`
 	// Retried counts earlier attempts, by enclosing tries or an operator.
 	Retried int `cbor:"4,keyasint,omitempty"`
@@ -80,6 +81,10 @@ type frameState struct {
 	Child         int64                 `cbor:"20,keyasint,omitempty"`
 	// Failed marks the frame whose uncaught fault ended the run.
 	Failed bool `cbor:"21,keyasint,omitempty"`
+	// Turn is the frame's place in the agenda or among the ready leaves.
+	Turn uint64 `cbor:"25,keyasint,omitempty"`
+	// Bypassed says that an extension gave the output, and the task never ran.
+	Bypassed bool `cbor:"26,keyasint,omitempty"`
 
 	Try      *tryState      `cbor:"22,keyasint,omitempty"`
 	Listen   *listenState   `cbor:"23,keyasint,omitempty"`

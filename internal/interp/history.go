@@ -2,6 +2,7 @@ package interp
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/internal/fault"
@@ -66,12 +67,12 @@ func (f *Frame) entry(status Status) Entry {
 
 // record closes f's entry. A task that failed before it started gets one too.
 func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
-	if f == r.root || f.Phase == after || r.Aside && len(f.kids) > 0 {
+	if f == r.root || f.Phase == after || r.scenery(f) {
 		return
 	}
 	if f.Visit == 0 {
 		r.Visits++
-		f.Visit, f.StartedAt = r.Visits, r.now
+		f.Visit, f.StartedAt, f.EndedAt = r.Visits, r.now, 0
 	}
 	entry := f.entry(status)
 	entry.Length, entry.Fault = cmp.Or(f.EndedAt, r.now)-f.StartedAt, cause
@@ -103,4 +104,28 @@ func (r *Run) History() []Entry {
 	entries := r.history
 	r.history = nil
 	return entries
+}
+
+// AppendHistory adds entries to an encoded history.
+func AppendHistory(history []byte, entries []Entry, shelf Shelf) []byte {
+	for i := range entries {
+		entry := &entries[i]
+		if entry.Output != nil {
+			entry.Stored = shelf.Keep(entry.Output)
+		}
+		history = appendCBOR(history, entry)
+	}
+	return history
+}
+
+// DecodeHistory returns the entries of an encoded history, without their outputs.
+func DecodeHistory(history []byte) (entries []Entry, err error) {
+	for len(history) > 0 {
+		var entry Entry
+		if history, err = decoding.UnmarshalFirst(history, &entry); err != nil {
+			return nil, fmt.Errorf("the run's history is damaged: %w", err)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
 }

@@ -93,10 +93,10 @@ func (r *Run) act(f *Frame, action *workflow.Action) error {
 }
 
 // timed reports whether the task, or the function call that it is the body of,
-// has a timeout.
+// has a timeout that is running.
 func (f *Frame) timed() bool {
 	_, inFunction := f.parent.task.Body.(*workflow.Function)
-	return f.task.Timeout != nil || inFunction && f.parent.timed()
+	return f.Deadline != 0 || inFunction && f.parent.Phase == running && f.parent.timed()
 }
 
 // fingerprint identifies a visit by the way to it: each enclosing task with its

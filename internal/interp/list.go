@@ -55,6 +55,16 @@ func (r *Run) leave(f *Frame, output *value.Doc, then workflow.Directive) {
 	}
 }
 
+// skip passes over f. A task that did not run steers nothing, and wins no race
+// while another branch is left.
+func (r *Run) skip(f *Frame) {
+	if fork, ok := f.parent.task.Body.(*workflow.Fork); ok && fork.Compete && len(f.parent.kids) > 1 {
+		f.detach()
+	} else {
+		r.leave(f, f.raw, workflow.Directive{})
+	}
+}
+
 // listDone tells f that one of its lists has run out, or was left by exit.
 // It evaluates nothing: what may fail is left to a step of f's own.
 func (r *Run) listDone(f *Frame, slot int, output *value.Doc, exit bool) {

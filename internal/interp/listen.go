@@ -3,6 +3,7 @@ package interp
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/topic"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/workflow"
@@ -20,43 +21,9 @@ type listenState struct {
 	// Skipped says that an event up to Seen was left for someone else.
 	Skipped bool `cbor:"5,keyasint,omitempty"`
 	Enough  bool `cbor:"6,keyasint,omitempty"`
-}
-
-// A floor is the event up to which a listen task has consumed all that its
-// topics hold, so that its next visit does not read through them again.
-type floor struct {
-	Topics []topic.Topic `cbor:"1,keyasint"`
-	Event  int64         `cbor:"2,keyasint"`
-}
-
-// A feed is the part of listening that is only in memory.
-type feed struct {
-	events         []Event
-	stale, looking bool
-}
-
-// An Event is a CloudEvent in its JSON form, with its number in the log.
-type Event struct {
-	ID  int64
-	Doc *value.Doc
-}
-
-// Poll says that there may be new events.
-func (r *Run) Poll() {
-	for _, f := range r.awaiting {
-		if f.Phase == listening {
-			f.feed.stale = true
-			r.schedule(f)
-		}
-	}
-}
-
-// Offer answers a Look. More says that events beyond these may be stored.
-func (r *Run) Offer(visit uint64, events []Event, more bool) {
-	if f := r.awaiting[visit]; f != nil {
-		f.feed = feed{events: events, stale: f.feed.stale || more}
-		r.schedule(f)
-	}
+	// Unjudged says that until has yet to see the last event. It waits for
+	// foreach, whose export it may ask about.
+	Unjudged bool `cbor:"7,keyasint,omitempty"`
 }
 
 func (r *Run) listen(f *Frame, l *workflow.Listen) error {
@@ -69,6 +36,9 @@ func (r *Run) listen(f *Frame, l *workflow.Listen) error {
 			expected, err := c.Expect.Eval(f.input.Value(), r.at(f))
 			if err != nil {
 				return err
+			}
+			if expected == nil {
+				return fault.Expression.New("the correlation %q expects null, which no event can match; check its expect", c.Name)
 			}
 			if f.Listen.Bound[topic.Binding(filter, c)], err = topic.Key(expected); err != nil {
 				return err
@@ -103,21 +73,6 @@ func (s *listenState) wanted(l *workflow.Listen) (topics []topic.Topic) {
 	return topics
 }
 
-func (r *Run) subscribe(f *Frame, topics []topic.Topic) {
-	s := f.Listen
-	if slices.Equal(s.Topics, topics) {
-		return
-	}
-	for _, t := range s.Topics {
-		r.command(Unsubscribe{f.Visit, t})
-	}
-	for _, t := range topics {
-		r.command(Subscribe{f.Visit, t})
-	}
-	s.Skipped = s.Skipped || s.Topics != nil
-	s.Topics, f.feed.events, f.feed.stale = topics, nil, true
-}
-
 // hear takes a listen task one event further.
 func (r *Run) hear(f *Frame) error {
 	if len(f.kids) > 0 {
@@ -127,7 +82,10 @@ func (r *Run) hear(f *Frame) error {
 	if err := f.results.check(); err != nil {
 		return err
 	}
-	if s.Enough || l.To.All && len(l.To.Filters) == 0 {
+	if err := r.judgeEvents(f, l); err != nil {
+		return err
+	}
+	if s.Enough {
 		r.release(f)
 		return r.gather(f)
 	}
@@ -173,7 +131,7 @@ func (r *Run) consume(f *Frame, l *workflow.Listen, filter *workflow.Filter, eve
 		return err
 	}
 	if l.Foreach != nil {
-		r.spawn(f, l.Foreach.Task, f.Cursor, item)
+		r.spawn(f, l.Foreach.Task, f.Cursor, item).Lap = int(event.ID)
 	} else {
 		r.eventHandled(f, l, f.Cursor, item)
 	}
@@ -182,12 +140,28 @@ func (r *Run) consume(f *Frame, l *workflow.Listen, filter *workflow.Filter, eve
 	case l.To.Until == nil:
 		s.Enough = l.To.UntilEvents == nil && s.meet(&l.To, filter)
 	case !endless(l):
-		heard := f.results
-		if l.Foreach != nil {
+		if s.Unjudged = true; l.Foreach != nil {
 			f.events.add(f.Cursor, item)
-			heard = f.events
 		}
-		s.Enough, err = l.To.Until.Test(heard.values(), r.at(f))
+	}
+	return nil
+}
+
+// judgeEvents asks until about the events so far, once for each.
+func (r *Run) judgeEvents(f *Frame, l *workflow.Listen) error {
+	if !f.Listen.Unjudged {
+		return nil
+	}
+	heard := f.results
+	if l.Foreach != nil {
+		heard = f.events
+	}
+	if err := heard.check(); err != nil {
+		return err
+	}
+	enough, err := l.To.Until.Test(heard.values(), r.at(f))
+	if err == nil {
+		f.Listen.Enough, f.Listen.Unjudged = enough, false
 	}
 	return err
 }
@@ -196,20 +170,6 @@ func (r *Run) consume(f *Frame, l *workflow.Listen, filter *workflow.Filter, eve
 func (s *listenState) meet(strategy *workflow.Strategy, filter *workflow.Filter) bool {
 	s.Met = append(s.Met, filter.Path)
 	return !strategy.All || !slices.ContainsFunc(strategy.Filters, func(f *workflow.Filter) bool { return !slices.Contains(s.Met, f.Path) })
-}
-
-func (r *Run) remember(f *Frame, event int64) {
-	if r.heard == nil {
-		r.heard = map[int64]bool{}
-	}
-	r.heard[event] = true
-	r.command(Consume{event})
-	if !f.Listen.Skipped {
-		if r.Floors == nil {
-			r.Floors = map[string]floor{}
-		}
-		r.Floors[f.task.Path] = floor{f.Listen.Topics, event}
-	}
 }
 
 func (r *Run) eventHandled(f *Frame, l *workflow.Listen, slot int, output *value.Doc) {

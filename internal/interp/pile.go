@@ -11,8 +11,8 @@ import (
 
 // A pile gathers numbered results without storing them all again for each new
 // one. It is a few chunks, each a JSON array of number, value, number, value.
-// Small chunks merge like the digits of a binary counter, so a result is
-// rewritten a logarithmic number of times; a full chunk is never touched again.
+// Each small chunk is over twice the size of the next, so they are few and a
+// result is rewritten a logarithmic number of times. A full one is left alone.
 type pile []*value.Doc
 
 const fullChunk = 256 << 10
@@ -21,7 +21,7 @@ func (p *pile) add(n int, doc *value.Doc) {
 	chunk := slices.Concat(strconv.AppendInt([]byte{'['}, int64(n), 10), []byte{','}, doc.Encoded(), []byte{']'})
 	for len(*p) > 0 {
 		last := (*p)[len(*p)-1].Encoded()
-		if len(last) > len(chunk) || len(chunk) >= fullChunk {
+		if len(last) > 2*len(chunk) || max(len(last), len(chunk)) >= fullChunk {
 			break
 		}
 		chunk = slices.Concat(last[:len(last)-1], []byte{','}, chunk[1:])

@@ -52,6 +52,7 @@ type Run struct {
 	ready    deque.Deque[*Frame] // leaves that the caller has not yet collected
 	awaiting map[uint64]*Frame   // by visit: leaves that expect something from outside
 	heard    map[int64]bool      // events consumed since the run was decoded
+	turns    uint64
 	commands []Command
 	history  []Entry
 	lastKept *value.Doc
@@ -101,7 +102,7 @@ func (r *Run) Outcome() *Outcome { return r.outcome }
 func (r *Run) Step(now time.Time) bool {
 	for r.outcome == nil && r.agenda.Len() > 0 {
 		f := r.agenda.PopFront()
-		if f.scheduled = false; f.gone {
+		if f.scheduled, f.Turn = false, 0; f.gone {
 			continue
 		}
 		r.setClock(now)
@@ -143,14 +144,13 @@ func (r *Run) Deliver(visit uint64, result effect.Result, now time.Time) {
 	}
 	r.setClock(now)
 	delete(r.awaiting, visit)
-	f.Authorization = result.Authorization
 	if result.Fault != nil {
 		f.Fault, f.RetryAfter = result.Fault, result.RetryAfter
 		f.Phase, f.EndedAt, f.Deadline = failing, r.now, 0
 		r.schedule(f)
 		return
 	}
-	f.EndedAt = r.now
+	f.EndedAt, f.Authorization = r.now, result.Authorization
 	r.conclude(f, result.Output)
 }
 
@@ -173,8 +173,14 @@ func (r *Run) command(c Command) { r.commands = append(r.commands, c) }
 func (r *Run) schedule(f *Frame) {
 	if !f.scheduled {
 		f.scheduled = true
-		r.agenda.PushBack(f)
+		r.enqueue(&r.agenda, f)
 	}
+}
+
+func (r *Run) enqueue(queue *deque.Deque[*Frame], f *Frame) {
+	r.turns++
+	f.Turn = r.turns
+	queue.PushBack(f)
 }
 
 func (r *Run) await(f *Frame) {

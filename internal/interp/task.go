@@ -39,8 +39,7 @@ func (r *Run) enter(f *Frame) error {
 			return err
 		}
 		if !wanted {
-			// A task that did not run steers nothing.
-			r.leave(f, f.raw, workflow.Directive{})
+			r.skip(f)
 			return nil
 		}
 	}
@@ -63,7 +62,7 @@ func (r *Run) enter(f *Frame) error {
 func (r *Run) openBody(f *Frame) error {
 	if f.isLeaf() {
 		f.Phase = ready
-		r.ready.PushBack(f)
+		r.enqueue(&r.ready, f)
 		return nil
 	}
 	if err := r.begin(f); err != nil {
@@ -129,15 +128,19 @@ func (r *Run) close(f *Frame) error {
 	if f == r.root {
 		return r.complete(output)
 	}
+	total := r.StepBytes
 	if f.isLeaf() {
-		if r.StepBytes += int64(len(output.Encoded())); r.overran() {
-			return fault.Runtime.New("the outputs of the run's tasks come to %d bytes, over the stepOutputsSize limit of %v; narrow them with output.as, or move work into child workflows", r.StepBytes, r.host.Plan().StepOutputsSize)
+		total += int64(len(output.Encoded()))
+		if limit := r.host.Plan().StepOutputsSize; limit.Exceeded(int(total)) {
+			// The limit is the run's, so no try can save it and the task is not to blame.
+			r.halt(f, fault.Runtime.New("the outputs of the run's tasks come to %d bytes, over the stepOutputsSize limit of %v; narrow them with output.as, or move work into child workflows", total, limit))
+			return nil
 		}
 	}
 	if err := r.export(f, output); err != nil {
 		return err
 	}
-	f.output = output
+	f.output, r.StepBytes = output, total
 	r.record(f, Completed, nil)
 	if len(f.Extensions) > 0 {
 		f.Phase, f.Extension = after, 0
@@ -146,9 +149,6 @@ func (r *Run) close(f *Frame) error {
 	r.leave(f, output, f.directive())
 	return nil
 }
-
-// overran reports that the run is past a limit on the whole of it, so no try can save it.
-func (r *Run) overran() bool { return r.host.Plan().StepOutputsSize.Exceeded(int(r.StepBytes)) }
 
 func (r *Run) export(f *Frame, output *value.Doc) error {
 	export, context := f.task.Export, r.context

@@ -9,6 +9,8 @@ package topic
 
 import (
 	"crypto/sha256"
+	"encoding/json"
+	"math"
 	"slices"
 
 	"github.com/weir/weir/internal/expr"
@@ -36,8 +38,14 @@ const maxKey = 64 << 10
 // Key spells a correlation's value. 7 and "7" are one key, since an id that is
 // a number in a run's input is text in an event's subject.
 func Key(v any) (string, error) {
-	if s, ok := v.(string); ok {
-		return s, nil
+	switch given := v.(type) {
+	case string:
+		return given, nil
+	case json.Number:
+		// Some producers write every number as a float: 7.0 is that key too.
+		if f, err := given.Float64(); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+			v = f
+		}
 	}
 	text, err := value.Append(nil, v, maxKey)
 	return string(text), err

@@ -104,13 +104,11 @@ func decode(text []byte) (any, error) {
 	d.source = *bytes.NewBuffer(text) // jsontext reads a Buffer in place
 	d.tokens.Reset(&d.source, lenient)
 	v, err := d.next()
-	if err == nil {
-		if _, more := d.tokens.ReadToken(); !errors.Is(more, io.EOF) {
-			err = &jsontext.SyntacticError{ByteOffset: d.tokens.InputOffset(), Err: errors.New("more text follows the value")}
-		}
-	}
 	if err != nil {
 		return nil, locate(text, err)
+	}
+	if rest := bytes.TrimLeft(text[d.tokens.InputOffset():], " \t\r\n"); len(rest) > 0 {
+		return nil, syntaxError(text, len(text)-len(rest), "more text follows the value")
 	}
 	return v, nil
 }

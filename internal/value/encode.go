@@ -51,7 +51,7 @@ func appendValue(dst []byte, v any, limit, depth int) ([]byte, error) {
 	case float64:
 		dst, err = appendFloat(dst, v)
 	case string:
-		dst = appendString(dst, v)
+		dst, err = appendString(dst, v, limit)
 	case []any:
 		dst, err = appendArray(dst, v, limit, depth+1)
 	case map[string]any:
@@ -73,9 +73,12 @@ func appendFloat(dst []byte, f float64) ([]byte, error) {
 	return append(dst, text...), err
 }
 
-func appendString(dst []byte, s string) []byte {
+func appendString(dst []byte, s string, limit int) ([]byte, error) {
+	if len(dst)+len(s) > limit {
+		return dst, &SizeError{Limit: limit}
+	}
 	dst, _ = jsontext.AppendQuote(dst, s) // the error only says that invalid UTF-8 became U+FFFD
-	return dst
+	return dst, nil
 }
 
 func appendArray(dst []byte, items []any, limit, depth int) (_ []byte, err error) {
@@ -108,8 +111,10 @@ func appendObject(dst []byte, members map[string]any, limit, depth int) (_ []byt
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(appendString(dst, name), ':')
-		if dst, err = appendValue(dst, members[name], limit, depth); err != nil {
+		if dst, err = appendString(dst, name, limit); err != nil {
+			return dst, err
+		}
+		if dst, err = appendValue(append(dst, ':'), members[name], limit, depth); err != nil {
 			return dst, err
 		}
 	}

@@ -3,8 +3,6 @@ package vault
 import (
 	"cmp"
 	"encoding/base64"
-	"html"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -40,28 +38,22 @@ func Texts(texts []string, secret any) []string {
 
 // A Mask hides secrets, as they are and in the encodings in which a downstream
 // commonly echoes them. A nil Mask hides nothing.
-type Mask struct{ replacer *strings.Replacer }
+type Mask struct{ forms []string }
 
 // NewMask returns a mask for the given texts, or nil if there are none.
 func NewMask(secrets []string) *Mask {
-	if len(secrets) == 0 {
-		return nil
-	}
 	var forms []string
 	for _, secret := range secrets {
-		quoted := value.Of(secret).Encoded()
-		escaped := string(quoted[1 : len(quoted)-1])
-		forms = append(forms, secret, escaped, strings.ReplaceAll(escaped, "/", `\/`), html.EscapeString(secret),
-			url.QueryEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"), url.PathEscape(secret))
-		forms = append(forms, base64Forms(secret)...)
+		// A secret read from a file often ends in a line break, which an echo lacks.
+		for _, text := range Texts(nil, []any{secret, strings.TrimSpace(secret)}) {
+			forms = append(append(forms, text, strings.ReplaceAll(text, " ", "+")), base64Forms(text)...)
+		}
 	}
-	// The longest goes first, so that a secret which contains another is hidden whole.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	var pairs []string
-	for _, form := range slices.Compact(forms) {
-		pairs = append(pairs, form, Hidden)
+	if len(forms) == 0 {
+		return nil
 	}
-	return &Mask{strings.NewReplacer(pairs...)}
+	slices.Sort(forms)
+	return &Mask{slices.Compact(forms)}
 }
 
 // base64Forms returns the characters that depend on the secret alone, for each
@@ -82,7 +74,41 @@ func (m *Mask) Text(text string) string {
 	if m == nil {
 		return text
 	}
-	return m.replacer.Replace(text)
+	spans := m.find(text)
+	for _, e := range escapings() {
+		spans = append(spans, e.findUnder(text, m.find)...)
+	}
+	if len(spans) == 0 {
+		return text
+	}
+	// Secrets that overlap are hidden as one, or the first would leave the other's tail.
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var masked strings.Builder
+	shown := 0
+	for _, s := range spans {
+		if s.start >= shown {
+			masked.WriteString(text[shown:s.start])
+			masked.WriteString(Hidden)
+		}
+		shown = max(shown, s.end)
+	}
+	return masked.String() + text[shown:]
+}
+
+type span struct{ start, end int }
+
+func (m *Mask) find(text string) (spans []span) {
+	for _, form := range m.forms {
+		for from := 0; ; from++ {
+			i := strings.Index(text[from:], form)
+			if i < 0 {
+				break
+			}
+			from += i
+			spans = append(spans, span{from, from + len(form)})
+		}
+	}
+	return spans
 }
 
 // Fault hides the secrets in a fault, which may be nil.

@@ -27,7 +27,10 @@ type Vault struct{ aead cipher.AEAD }
 // New returns a vault with a key of KeySize bytes.
 func New(key []byte) (*Vault, error) {
 	aead, err := chacha20poly1305.NewX(key)
-	return &Vault{aead}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Vault{aead}, nil
 }
 
 // Seal encrypts data. Nothing stays nothing.
