@@ -70,10 +70,14 @@ func (f *Fault) Value() map[string]any {
 }
 
 // SameType reports whether two type URIs name one error. The standard types
-// have been published under two hosts and two paths.
+// have been published under two hosts and two paths, and authors also write
+// just the name.
 func SameType(a, b string) bool { return canonical(a) == canonical(b) }
 
 func canonical(uri string) string {
+	if !strings.ContainsAny(uri, ":/") {
+		return standardPrefix + uri
+	}
 	for _, host := range []string{"https://open-workflow-specification.org", "https://serverlessworkflow.io"} {
 		path, ok := strings.CutPrefix(uri, host)
 		if !ok {

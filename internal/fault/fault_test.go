@@ -10,6 +10,8 @@ import (
 
 func TestSameType(t *testing.T) {
 	for uri, want := range map[string]bool{
+		"timeout": true,
+		"runtime": false,
 		"https://open-workflow-specification.org/spec/1.0.0/errors/timeout": true,
 		"https://open-workflow-specification.org/dsl/errors/types/timeout":  true,
 		"https://serverlessworkflow.io/spec/1.0.0/errors/timeout":           true,

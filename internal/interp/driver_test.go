@@ -189,10 +189,10 @@ func (d *driver) reload() {
 }
 
 // retry is an operator's, on the stored state of a faulted run.
-func (d *driver) retry() *driver {
+func (d *driver) retry() {
 	d.decode(d.run.Encode(&d.shelf))
 	d.run.Retry(d.now)
-	return d.drive()
+	d.drive()
 }
 
 // outcome is the output's JSON, "KIND at PATH" for a fault, "cancelled" or "waiting".

@@ -60,9 +60,10 @@ func TestStoredStateKeepsItsFormat(t *testing.T) {
 	d := newDriver(t, calm.def, `{"order":7}`)
 	var waits []string
 	for _, o := range open {
-		if o.For == "approval" {
+		switch o.For {
+		case "approval":
 			d.asked = o.Visit
-		} else if o.For == "child" {
+		case "child":
 			d.in(0, func() { d.run.Deliver(o.Visit, effect.Result{Output: value.Of("first")}, d.now) })
 		}
 		waits = append(waits, d.def.Tasks[o.Path].Name+":"+o.For)
