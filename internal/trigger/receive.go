@@ -62,7 +62,7 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 		return nil, problem.Conflict("the hook is disabled; `weir triggers enable %s` turns it on", t.row.ID)
 	}
 	gitHubEvent := r.Header.Get("X-GitHub-Event")
-	if gitHubEvent == "ping" {
+	if gitHubEvent == "ping" && t.hook.Verify != client.VerifyStandard { // there, an added header must not swallow a signed delivery
 		return ts.advance(ctx, org, nil), nil
 	}
 	id, err := deliveryID(t, r.Header)
