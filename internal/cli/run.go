@@ -108,12 +108,12 @@ func (r *localRun) see(j *job.Job, listener net.Listener) error {
 	if j.Resumed {
 		fmt.Fprintf(report, "Resuming the interrupted command: %d of %d accepted runs had ended, and nothing finished is repeated.\n", j.EndedBefore, j.AcceptedBefore)
 	}
-	if listener != nil {
-		fmt.Fprintf(report, "The API is at %s. To answer approvals or send events, use `weir approvals` or `weir events` with --data %s\n", localURL(listener), j.Folder.Path)
-	}
 	var only *client.Run
 	results := newResults(out)
 	err := operate(r.cmd.Context(), j.Node, j.Folder, listener, func(ctx context.Context) error {
+		if listener != nil {
+			fmt.Fprintf(report, "The API is at %s. To answer approvals or send events, use `weir approvals` or `weir events` with --data %s\n", localURL(listener), j.Folder.Path)
+		}
 		if r.in.many == "" {
 			return j.Run(ctx, func(runs []*client.Run) error { only = runs[0]; return nil })
 		}
