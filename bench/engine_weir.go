@@ -52,14 +52,15 @@ var weirEngine = engine{
 // A weir is a running `weir serve`.
 type weir struct {
 	*proc.Process
-	api web.Server
+	api    web.Server
+	source string // of the runs that finish starts, if set
 }
 
 // A run is what the benchmark reads of Weir's replies.
 type run struct {
-	ID, Status string
-	Output     mock.Number
-	Error      json.RawMessage
+	ID, Status, Source string
+	Output             mock.Number
+	Error              json.RawMessage
 }
 
 // serveWeir boots on the store in dir, new or not, and defines the named workflows.
@@ -71,6 +72,9 @@ func (b *bench) serveWeir(ctx context.Context, dir, mockAddress string, env []st
 	}
 	cmd := proc.Command(ctx, append(env, "WEIR_ADMIN_TOKEN="+w.api.Token), b.program("weir"),
 		"serve", "--listen", w.api.Address, "--data", filepath.Join(dir, "data"))
+	if b.cgroup != nil {
+		b.cgroup.Confine(cmd)
+	}
 	if w.Process, err = proc.Start(ctx, cmd, dir, w.api.Probe("/healthz")); err != nil {
 		return nil, err
 	}
@@ -96,7 +100,11 @@ func runsOf(workflow string) string { return "/v1/workflows/bench/" + workflow +
 
 // finish starts a run and returns it once it has ended, in whatever way.
 func (w *weir) finish(ctx context.Context, workflow string, in mock.Number) (r run, err error) {
-	if err := w.api.Post(ctx, runsOf(workflow)+"?wait=30s", in, &r); err != nil {
+	path := runsOf(workflow) + "?wait=30s"
+	if w.source != "" {
+		path += "&source=" + w.source
+	}
+	if err := w.api.Post(ctx, path, in, &r); err != nil {
 		return r, err
 	}
 	return w.await(ctx, r)
@@ -134,7 +142,32 @@ func (w *weir) Accept(ctx context.Context, program string, in mock.Number) error
 }
 
 func (w *weir) Accepted(ctx context.Context) (int, error) {
-	var status struct{ Runs struct{ Pending int } }
-	err := w.api.Get(ctx, "/v1/status", &status)
-	return status.Runs.Pending, err
+	s, err := w.status(ctx)
+	return s.Runs.Pending, err
+}
+
+// A status is what the benchmark reads of the node's state and the org's counts.
+type status struct {
+	Runs     struct{ Pending, Completed, Faulted, Cancelled int }
+	Throttle struct{ Engaged bool }
+}
+
+func (w *weir) status(ctx context.Context) (s status, err error) {
+	err = w.api.Get(ctx, "/v1/status", &s)
+	return s, err
+}
+
+// in is the same server, as the named org sees it.
+func (w *weir) in(org string) *weir {
+	view := *w
+	view.api.Org = org
+	return &view
+}
+
+// addOrg makes an org on a plan, with the workflow of trial.Steps.
+func (w *weir) addOrg(ctx context.Context, name, plan string) error {
+	if err := w.api.Put(ctx, "/v1/orgs/"+name, map[string]string{"plan": plan}); err != nil {
+		return err
+	}
+	return w.in(name).define(ctx, trial.Steps.Name, "")
 }

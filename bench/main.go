@@ -13,9 +13,12 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/weir/weir/bench/internal/proc"
 )
 
 // A bench is what the command line asked for.
@@ -27,10 +30,12 @@ type bench struct {
 	rounds, clients  int
 	warmup, duration time.Duration
 	size             float64
-	weir             string // a built binary, or empty to build one
-	dir              string // where stores are made
-	cache            string // where downloads are kept
-	bin              string // the programs that were built for this invocation
+	multiples        []int        // of capacity, for overload
+	weir             string       // a built binary, or empty to build one
+	dir              string       // where stores are made
+	cache            string       // where downloads are kept
+	bin              string       // the programs that were built for this invocation
+	cgroup           *proc.Cgroup // where Weir is started, if set
 }
 
 func main() {
@@ -65,6 +70,7 @@ func parse(args []string) (*bench, error) {
 	flags.DurationVar(&b.warmup, "warmup", 3*time.Second, "load before each trial's clock starts")
 	flags.DurationVar(&b.duration, "duration", 10*time.Second, "length of each trial")
 	flags.Float64Var(&b.size, "size", 1, "fraction of the scale workloads' counts, for a quick look")
+	multiples := flags.String("multiples", "1,2,10", "the loads of overload, in multiples of capacity")
 	flags.StringVar(&b.weir, "weir", "", "use this `binary` instead of building ../cmd/weir")
 	flags.StringVar(&b.dir, "dir", "", "`folder` on the disk to measure (default: the user's cache)")
 	_ = flags.Parse(args) // it exits on an error
@@ -73,6 +79,13 @@ func parse(args []string) (*bench, error) {
 	}
 	if b.rounds < 1 || b.clients < 1 || b.duration <= 0 || b.size <= 0 {
 		return nil, errors.New("-rounds, -clients, -duration and -size must be more than 0")
+	}
+	for text := range strings.SplitSeq(*multiples, ",") {
+		multiple, err := strconv.Atoi(text)
+		if err != nil || multiple < 1 || multiple > 100 {
+			return nil, fmt.Errorf("-multiples has %q; each must be a whole number from 1 to 100", text)
+		}
+		b.multiples = append(b.multiples, multiple)
 	}
 
 	var unknown []string
@@ -123,7 +136,9 @@ func (b *bench) measure(ctx context.Context) error {
 	}
 	for _, s := range b.scales {
 		log.Print(s)
+		began := time.Now()
 		found, err := b.measureScale(ctx, s)
+		log.Printf("%s took %s s", s, figure(time.Since(began).Seconds()))
 		findings = append(findings, found...)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s failed: %w", s, err))

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/bench/internal/proc"
+	"github.com/weir/weir/bench/internal/stats"
 	"github.com/weir/weir/bench/internal/trial"
 )
 
@@ -26,12 +28,27 @@ var scales = []scale{
 	{"loop", measureLoop},
 	{"scripts", measureScripts},
 	{"isolation", measureIsolation},
+	{"neighbour", measureNeighbour},
+	{"orgs", measureOrgs},
+	{"sources", measureSources},
+	{"quotas", measureQuotas},
+	{"simulate", measureSimulate},
+	{"overload", measureOverload},
+	{"bodies", measureBodies},
+	{"healthy", measureHealthy},
+	{"interfaces", measureInterfaces},
 }
 
 // A finding is a figure, with its target if it has one.
 type finding struct {
 	what, figure, target string
 	met                  bool
+}
+
+// p99Under holds latencies against a target for their 99th percentile.
+func p99Under(what string, latencies []time.Duration, target time.Duration) finding {
+	p99 := stats.Percentile(latencies, 99)
+	return finding{what, figure(millis(p99)) + " ms", fmt.Sprintf("under %g ms", millis(target)), p99 < target}
 }
 
 // oneCall is the smallest workflow that the mock sees.

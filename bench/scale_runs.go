@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir/bench/internal/mock"
@@ -14,6 +15,16 @@ import (
 )
 
 const largestBatch = 10_000
+
+// refusal reads the system throttle's answer. A 503 without a Retry-After in seconds is not one.
+func refusal(err error) (retryAfter time.Duration, ok bool) {
+	reply, ok := errors.AsType[*web.StatusError](err)
+	if !ok || reply.Status != http.StatusServiceUnavailable {
+		return 0, false
+	}
+	seconds, err := strconv.Atoi(reply.Header.Get("Retry-After"))
+	return time.Duration(seconds) * time.Second, err == nil && seconds > 0
+}
 
 // submit starts runs on the numbers from first on, and returns their ids in that order.
 func (w *weir) submit(ctx context.Context, workflow string, first, count int) ([]string, error) {
@@ -25,11 +36,9 @@ func (w *weir) submit(ctx context.Context, workflow string, first, count int) ([
 		}
 		var reply struct{ IDs []string }
 		err := w.api.Post(ctx, runsOf(workflow)+"/batch", map[string][]mock.Number{"inputs": inputs}, &reply)
-		if refusal, ok := errors.AsType[*web.StatusError](err); ok && refusal.Status == http.StatusServiceUnavailable {
-			// The system throttle may hold off a flood, and a refusal stores nothing.
-			if pause(ctx, 100*time.Millisecond) == nil {
-				continue
-			}
+		// The system throttle may hold off a flood, and a refusal stores nothing.
+		if _, ok := refusal(err); ok && pause(ctx, 100*time.Millisecond) == nil {
+			continue
 		}
 		if err != nil {
 			return nil, err
@@ -59,7 +68,25 @@ func (w *weir) check(ctx context.Context, program trial.Program, first int, ids 
 	return nil
 }
 
-type runPage struct {
+// drain returns once so many of the org's runs have ended since boot, and fails unless just those completed.
+func (w *weir) drain(ctx context.Context, want int) error {
+	for {
+		s, err := w.status(ctx)
+		switch {
+		case err != nil:
+			return err
+		case s.Runs.Faulted+s.Runs.Cancelled > 0 || s.Runs.Completed > want:
+			return fmt.Errorf("the runs are %+v; want %d completed and no others", s.Runs, want)
+		case s.Runs.Completed == want:
+			return nil
+		}
+		if err := pause(ctx, 20*time.Millisecond); err != nil {
+			return fmt.Errorf("waiting for %d runs to complete, with %+v: %w", want, s.Runs, err)
+		}
+	}
+}
+
+type page struct {
 	Items []struct{}
 	Next  string
 }
@@ -72,8 +99,9 @@ func (w *weir) settle(ctx context.Context) error {
 			return err
 		}
 		if pending == 0 {
-			var running runPage
-			if err := w.api.Get(ctx, "/v1/runs?status=running&limit=1", &running); err != nil || len(running.Items) == 0 {
+			// The count drops when a run starts, but listings have it as pending until its first commit.
+			var unsettled page
+			if err := w.api.Get(ctx, "/v1/runs?status=pending,running&limit=1", &unsettled); err != nil || len(unsettled.Items) == 0 {
 				return err
 			}
 		}
@@ -85,18 +113,22 @@ func (w *weir) settle(ctx context.Context) error {
 
 // expectRuns lists every run in a status, and fails unless there are so many.
 func (w *weir) expectRuns(ctx context.Context, status string, want int) error {
-	query := url.Values{"status": {status}, "limit": {"1000"}}
+	return w.expectItems(ctx, "/v1/runs", url.Values{"status": {status}, "limit": {"1000"}}, want)
+}
+
+// expectItems reads every page of a listing, and fails unless it has so many items.
+func (w *weir) expectItems(ctx context.Context, path string, query url.Values, want int) error {
 	for got := 0; ; {
-		var page runPage
-		if err := w.api.Get(ctx, "/v1/runs?"+query.Encode(), &page); err != nil {
+		var p page
+		if err := w.api.Get(ctx, path+"?"+query.Encode(), &p); err != nil {
 			return err
 		}
-		got += len(page.Items)
+		got += len(p.Items)
 		switch {
-		case page.Next != "":
-			query.Set("cursor", page.Next)
+		case p.Next != "":
+			query.Set("cursor", p.Next)
 		case got != want:
-			return fmt.Errorf("%d runs are %s; want %d", got, status, want)
+			return fmt.Errorf("%s?%s lists %d items; want %d", path, query.Encode(), got, want)
 		default:
 			return nil
 		}

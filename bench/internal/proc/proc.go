@@ -69,6 +69,16 @@ func (p *Process) await(ctx context.Context, ready func(context.Context) error) 
 // PID is the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
+// Ended says how the process ended, if it has or does so within the grace.
+func (p *Process) Ended(grace time.Duration) (how string, ended bool) {
+	select {
+	case <-p.exited:
+		return p.cmd.ProcessState.String(), true
+	case <-time.After(grace):
+		return "", false
+	}
+}
+
 // Kill ends the process with SIGKILL and waits for it. It may be called again.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()

@@ -19,6 +19,7 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096, 
 type Server struct {
 	Address string // host:port
 	Token   string // sent as a bearer token, if set
+	Org     string // the org in which Weir's admin token acts, if set
 }
 
 // A StatusError is a reply outside 2xx.
@@ -26,6 +27,7 @@ type StatusError struct {
 	Request string
 	Status  int
 	Body    []byte
+	Header  http.Header
 }
 
 func (e *StatusError) Error() string {
@@ -39,14 +41,23 @@ func (s Server) Get(ctx context.Context, path string, reply any) error {
 
 // Post sends body as JSON and decodes the answer into reply, unless that is nil.
 func (s Server) Post(ctx context.Context, path string, body, reply any) error {
+	return s.sendJSON(ctx, http.MethodPost, path, body, reply)
+}
+
+// Put sends body as JSON.
+func (s Server) Put(ctx context.Context, path string, body any) error {
+	return s.sendJSON(ctx, http.MethodPut, path, body, nil)
+}
+
+func (s Server) sendJSON(ctx context.Context, method, path string, body, reply any) error {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	return s.Send(ctx, http.MethodPost, path, "application/json", data, reply)
+	return s.Send(ctx, method, path, "application/json", data, reply)
 }
 
-// Send makes one request and reads all of its answer.
+// Send makes one request and reads all of its answer. A reply of type *[]byte gets it undecoded.
 func (s Server) Send(ctx context.Context, method, path, contentType string, body []byte, reply any) error {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.Address+path, bytes.NewReader(body))
 	if err != nil {
@@ -59,6 +70,9 @@ func (s Server) Send(ctx context.Context, method, path, contentType string, body
 	if s.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+s.Token)
 	}
+	if s.Org != "" {
+		request.Header.Set("Weir-Org", s.Org)
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return err
@@ -69,8 +83,12 @@ func (s Server) Send(ctx context.Context, method, path, contentType string, body
 	case err != nil:
 		return err
 	case response.StatusCode/100 != 2:
-		return &StatusError{method + " " + path, response.StatusCode, data}
+		return &StatusError{method + " " + path, response.StatusCode, data, response.Header}
 	case reply == nil:
+		return nil
+	}
+	if raw, ok := reply.(*[]byte); ok {
+		*raw = data
 		return nil
 	}
 	if err := json.Unmarshal(data, reply); err != nil {
