@@ -40,17 +40,24 @@ type Worker struct {
 
 // Status is the state of a node, with the counts of the caller's org.
 type Status struct {
-	Version   string     `json:"version"`
-	StartedAt Time       `json:"startedAt"`
-	Workers   Workers    `json:"workers"`
-	RateLimit RateLimit  `json:"rateLimit"`
-	Runs      RunCounts  `json:"runs"`
-	Tasks     TaskCounts `json:"tasks"`
+	Version   string    `json:"version"`
+	StartedAt Time      `json:"startedAt"`
+	Workers   Workers   `json:"workers"`
+	RateLimit RateLimit `json:"rateLimit"`
+	Throttle  Throttle  `json:"throttle"`
+	Nodes     []Node    `json:"nodes"`
+	Backlog   Backlog   `json:"backlog"`
+	// ActiveRuns is Runs.Active over all orgs. Only the instance's admin is told.
+	ActiveRuns *int64     `json:"activeRuns,omitempty"`
+	Runs       RunCounts  `json:"runs"`
+	Tasks      TaskCounts `json:"tasks"`
 }
 
 // RunCounts counts runs. The ended ones are counted since the node's boot.
 type RunCounts struct {
-	Pending   int64 `json:"pending"`
+	Pending int64 `json:"pending"`
+	// Active adds to those the runs that are at work. Runs that sleep, or wait for an event or a person, are not.
+	Active    int64 `json:"active"`
 	InMemory  int64 `json:"inMemory"`
 	Completed int64 `json:"completed"`
 	Faulted   int64 `json:"faulted"`

@@ -9,8 +9,8 @@ import (
 
 // Usage is how much of its plan an org is using.
 type Usage struct {
-	Org    string  `json:"org"`
-	Plan   string  `json:"plan"`
+	Org    string     `json:"org"`
+	Plan   string     `json:"plan"`
 	Quotas []QuotaUse `json:"quotas"`
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
@@ -22,7 +23,19 @@ func (s *server) nodeRoutes() {
 		})
 
 	route(s, directory.NeedView, describe("getStatus", "GET /v1/status", "Get the node's state and the org's counts"),
-		func(v *visit, _ *struct{}) (*reply[client.Status], error) { return ok(s.Status(v.Org), nil) })
+		func(v *visit, _ *struct{}) (*reply[client.Status], error) {
+			status, err := s.Status(v.Org)
+			if v.Instance {
+				status.ActiveRuns = new(s.ActiveRuns())
+			}
+			return ok(status, err)
+		})
+	route(s, directory.NeedInstance, describe("setThrottle", "PUT /v1/throttle", "Pause pickups, which is all new work, or restart them"),
+		func(v *visit, in *struct{ Body client.Pause }) (*reply[client.Throttle], error) {
+			throttle, err := s.SetPaused(in.Body.Paused)
+			s.audit(v, "throttle.set", fmt.Sprintf("paused: %t", in.Body.Paused))
+			return ok(throttle, err)
+		})
 	route(s, directory.NeedView, describe("getUsage", "GET /v1/usage", "Get the org's use of each quota"),
 		func(v *visit, _ *struct{}) (*reply[client.Usage], error) { return ok(s.Usage(v.Org), nil) })
 

@@ -2,22 +2,14 @@ package api
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/weir/weir/internal/directory"
-	"github.com/weir/weir/internal/plan"
-	"github.com/weir/weir/internal/problem"
 )
-
-// bodyTime is how long a client may take to send a body.
-const bodyTime = 2 * time.Minute
 
 // A visit is one request from a known caller.
 type visit struct {
@@ -25,6 +17,8 @@ type visit struct {
 	directory.Caller
 	request *http.Request
 	writer  http.ResponseWriter
+	door    *door
+	held    int64 // bytes of the door's budget
 }
 
 type visitKey struct{}
@@ -43,7 +37,7 @@ func ok[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, e
 // describe makes an operation of an id, a pattern such as "GET /v1/runs", and a summary.
 func describe(id, pattern, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
-	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, BodyReadTimeout: bodyTime}
+	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, BodyReadTimeout: transferTime(1 << 20)}
 }
 
 // route serves an operation to the tokens that meet a need. The token is
@@ -65,7 +59,8 @@ func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, h
 	described := op.RequestBody
 	op.RequestBody = nil
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
-		v := &visit{Context: ctx.Context()}
+		v := &visit{Context: ctx.Context(), door: s.door}
+		defer v.leave()
 		if v.request, v.writer = humago.Unwrap(ctx); admit != nil {
 			if err := admit(v); err != nil {
 				s.refuse(v.writer, err)
@@ -80,6 +75,7 @@ func open[In, Out any](s *server, op huma.Operation, admit func(*visit) error, h
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		v := ctx.Value(visitKey{}).(*visit)
 		out, err := handle(v, in)
+		v.limitReply()
 		if err != nil {
 			return nil, s.explain(v.writer, err)
 		}
@@ -110,21 +106,4 @@ func withBody(op huma.Operation, description string, mediaTypes ...string) huma.
 		op.RequestBody.Content[mediaType] = &huma.MediaType{Schema: &huma.Schema{}}
 	}
 	return op
-}
-
-// body reads the request's body, which the refusal calls what.
-func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
-	if limit.Exceeded(int(v.request.ContentLength)) {
-		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is %d bytes, over the limit of %v", what, v.request.ContentLength, limit)
-	}
-	control := http.NewResponseController(v.writer)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTime)) // every real connection has deadlines
-	data, err := io.ReadAll(http.MaxBytesReader(v.writer, v.request.Body, int64(limit)))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is over the limit of %v", what, limit)
-	} else if err != nil {
-		return nil, problem.New(http.StatusBadRequest, "%s did not arrive whole: %v", what, err)
-	}
-	_ = control.SetReadDeadline(time.Time{})
-	return data, nil
 }

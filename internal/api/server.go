@@ -19,8 +19,9 @@ import (
 
 type server struct {
 	*node.Node
-	api huma.API
-	mux *http.ServeMux
+	api  huma.API
+	mux  *http.ServeMux
+	door *door
 }
 
 // NewServer returns an HTTP server for a node.
@@ -31,7 +32,7 @@ func NewServer(n *node.Node) *http.Server {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Time](), reflect.TypeFor[time.Time]())
 
-	s := &server{Node: n, mux: http.NewServeMux()}
+	s := &server{Node: n, mux: http.NewServeMux(), door: newDoor(n.Settings.Throttle.MaxMemory)}
 	s.api = humago.New(s.mux, config)
 	for _, routes := range []func(){
 		s.workflowRoutes,
@@ -47,7 +48,7 @@ func NewServer(n *node.Node) *http.Server {
 	}
 	s.mux.HandleFunc("/", s.unknown)
 	return &http.Server{
-		Handler: s.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: s.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/inputs"
@@ -62,6 +63,15 @@ func (s *server) startRoutes() {
 	route(s, directory.NeedTrigger, batch, s.startBatch)
 }
 
+// startable refuses for the system throttle before the body costs anything.
+func (s *server) startable(v *visit, in WorkflowPath) (*catalog.Workflow, error) {
+	w, err := s.find(v, in)
+	if err == nil {
+		err = s.Admits(v.Org)
+	}
+	return w, err
+}
+
 func (s *server) start(v *visit, in *struct {
 	StartParams
 	WaitParam
@@ -71,7 +81,7 @@ func (s *server) start(v *visit, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	w, err := s.find(v, in.WorkflowPath)
+	w, err := s.startable(v, in.WorkflowPath)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +97,7 @@ func (s *server) start(v *visit, in *struct {
 }
 
 func (s *server) startBatch(v *visit, in *StartParams) (*reply[client.Started], error) {
-	w, err := s.find(v, in.WorkflowPath)
+	w, err := s.startable(v, in.WorkflowPath)
 	if err != nil {
 		return nil, err
 	}

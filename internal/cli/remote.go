@@ -54,19 +54,24 @@ func remoteCommand(cmd *cobra.Command, run func(r *remote, args []string) error)
 	return cmd
 }
 
-// locate finds the server and a token. A folder's admin token goes only to that
-// folder's own server, or to this machine.
+// locate finds the server and a token. An admin token that was not given for
+// this call goes only to a server on this machine.
 func locate(address, data string) (_, token string, err error) {
-	local, _ := node.ReadLine(data, node.URLFile)
+	local, stored := node.Find(data)
+	token = os.Getenv("WEIR_TOKEN")
+	if address == "" && local == "" && token == "" {
+		return "", "", fmt.Errorf("no server is running on %s; start `weir serve`, point --data at its folder, or set WEIR_URL and WEIR_TOKEN", data)
+	}
 	address = cmp.Or(address, local, "http://127.0.0.1:3000")
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
 		return "", "", usage("the server's address must be a URL, such as http://127.0.0.1:3000")
 	}
-	token = os.Getenv("WEIR_TOKEN")
-	if host := parsed.Hostname(); token == "" && (address == local || host == "127.0.0.1" || host == "::1" || host == "localhost") {
-		stored, _ := node.ReadLine(data, node.TokenFile)
-		token = cmp.Or(os.Getenv("WEIR_ADMIN_TOKEN"), stored)
+	if host := parsed.Hostname(); address == local || host == "127.0.0.1" || host == "::1" || host == "localhost" {
+		token = cmp.Or(token, os.Getenv("WEIR_ADMIN_TOKEN"))
+		if own, err := url.Parse(local); err == nil && local != "" && own.Port() == parsed.Port() {
+			token = cmp.Or(token, stored)
+		}
 	}
 	if token == "" {
 		return "", "", usage("there is no token for %s; set WEIR_TOKEN, or point --data at the data folder of a local `weir serve`", address)

@@ -67,6 +67,7 @@ func Main(args []string) int {
 		statusCommand(),
 		usageCommand(),
 		workersCommand(),
+		throttleCommand(),
 		configCommand(),
 	)
 	root.AddCommand(directoryCommands()...)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -57,6 +59,14 @@ func serve(cmd *cobra.Command, _ []string) error {
 	})
 }
 
+// tuneCollector has garbage collected before it can engage the system throttle,
+// unless the operator has chosen otherwise.
+func tuneCollector(maxMemory int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(maxMemory / 10 * 7)
+	}
+}
+
 func listen(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -77,6 +87,7 @@ func localURL(listener net.Listener) string {
 // operate keeps a node, and its API if there is a listener, going for as long
 // as work lasts, and then shuts both down.
 func operate(ctx context.Context, n *node.Node, folder *node.Folder, listener net.Listener, work func(context.Context) error) error {
+	tuneCollector(n.Settings.Throttle.MaxMemory)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	server := new(http.Server)

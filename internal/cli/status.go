@@ -13,7 +13,7 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	return remoteCommand(&cobra.Command{Use: "status", Short: "Show what the server is doing", Args: cobra.NoArgs}, func(r *remote, _ []string) error {
+	return remoteCommand(&cobra.Command{Use: "status", Short: "Say what the server is doing, and what holds work back", Args: cobra.NoArgs}, func(r *remote, _ []string) error {
 		status, err := r.Status(r.ctx)
 		return show(r, status, err, func(s *client.Status) {
 			n := humanize.Comma
@@ -23,6 +23,7 @@ func statusCommand() *cobra.Command {
 				{"Tasks", fmt.Sprintf("%s ready, %s calls in flight", n(s.Tasks.Ready), n(s.Tasks.InFlight))},
 				{"Since boot", fmt.Sprintf("%s tasks started; %s runs completed, %s faulted, %s cancelled", n(s.Tasks.Started), n(s.Runs.Completed), n(s.Runs.Faulted), n(s.Runs.Cancelled))},
 			}, workerRows(s.Workers, s.RateLimit)...)...)
+			fmt.Fprintf(r.out, "\n%s\n", printable(strings.Join(diagnose(s), "\n"), "\n"))
 		})
 	})
 }

@@ -9,15 +9,15 @@ import (
 )
 
 // limitsInWords says what each limit means and what lifts it. %[1]s is its value.
-var limitsInWords = map[string][2]string{
-	"runs":                     {"its org's plan allows %[1]s run starts", "A plan with a higher `runs` applies at once."},
-	"runsPerSource":            {"its org's plan allows %[1]s run starts from one source", "A plan with a higher `runsPerSource` applies at once."},
-	"stepRate":                 {"its org's plan allows %[1]s task starts in one run", "A plan with a higher `stepRate` applies at once."},
+var limitsInWords = map[string]struct{ cause, remedy string }{
+	"runs":                     {"the org's plan allows %[1]s run starts", "A plan with a higher `runs` applies at once."},
+	"runsPerSource":            {"the org's plan allows %[1]s run starts from one source", "A plan with a higher `runsPerSource` applies at once."},
+	"stepRate":                 {"the org's plan allows %[1]s task starts in one run", "A plan with a higher `stepRate` applies at once."},
 	"task_worker_rate_limit":   {"this node starts at most %[1]s tasks", "`weir workers set --rate` changes that at once."},
 	"task_worker_enabled":      {"this node's task worker is deactivated%.0[1]s", "`weir workers activate` turns it on."},
-	"max_calls_in_flight":      {"its org has its full share of this node's %[1]s calls in flight", "It goes on as those end."},
-	"max_live_run_memory":      {"the runs under way fill this node's %[1]s of memory for runs", "It starts as those end or go to sleep."},
-	"task_worker_thread_count": {"this node is busy with the runs ahead of it (threads: %[1]s)", "It starts as soon as they have."},
+	"max_calls_in_flight":      {"the org has its full share of this node's %[1]s calls in flight", "A higher `max_calls_in_flight` allows more, if what is called can take them."},
+	"max_live_run_memory":      {"the runs under way fill this node's %[1]s of memory for runs", "A higher `max_live_run_memory` lets more be under way."},
+	"task_worker_thread_count": {"this node is busy with earlier runs (threads: %[1]s)", "If the machine has idle cores, try `weir workers set --threads 2`."},
 }
 
 // why says in plain words what a run is doing.
@@ -43,11 +43,11 @@ func why(run *client.Run, now time.Time) string {
 			subject, queue = "It has not started", "in line from the source "+run.Source
 		}
 		words := limitsInWords[hold.Limit]
-		say("%s because %s (%s).", subject, fmt.Sprintf(words[0], hold.Value), hold.Limit)
+		say("%s because %s (%s).", subject, fmt.Sprintf(words.cause, hold.Value), hold.Limit)
 		if say("It is number %d %s.", hold.Position, queue); hold.EstimatedStart != nil {
 			say("It should start at about %s.", when(hold.EstimatedStart))
 		}
-		say("%s", words[1])
+		say("%s", words.remedy)
 	}
 	for _, wait := range run.WaitsFor {
 		switch wait.For {

@@ -16,6 +16,8 @@ type Settings struct {
 	MaxCallsInFlight  int
 	MaxLiveRunMemory  int64 // bytes
 	ShutdownGrace     time.Duration
+	Throttle          Throttle
+	DeliveryThrottle  int
 	Listen            string
 	Data              string
 	LogLevel          slog.Level
@@ -41,6 +43,18 @@ type SMTP struct {
 	CAFile   string
 }
 
+// Throttle holds the settings of the system throttle.
+type Throttle struct {
+	MaxTaskQueue                    int
+	MaxTaskWait, MaxCommitTime      time.Duration
+	MaxMemory                       int64 // 0 leaves it to the node
+	MinFreeDisk                     int64
+	CountLimitedTasks, PausePickups bool
+}
+
+// MaxDeliveryThrottle is the upper end of that setting's range.
+const MaxDeliveryThrottle = 100_000
+
 // A setting is one row of the table.
 type setting struct {
 	key     string
@@ -63,6 +77,14 @@ func (s *Settings) table() []setting {
 		{"max_calls_in_flight", "10000", open, integer(&s.MaxCallsInFlight, span{1, 1_000_000}), "Calls that may be under way at once"},
 		{"max_live_run_memory", "64MiB", open, size(&s.MaxLiveRunMemory), "Memory for runs; the rest wait on disk"},
 		{"shutdown_grace", "10s", open, duration(&s.ShutdownGrace), "How long calls in flight get to finish at shutdown"},
+		{"systemThrottle.maximumTaskQueueSize", "150", open, integer(&s.Throttle.MaxTaskQueue, span{0, 1_000_000_000}), "Ready tasks above which new work is refused, once they have waited"},
+		{"systemThrottle.maximumTaskWait", "1s", open, duration(&s.Throttle.MaxTaskWait), "How long the oldest may wait first; 0s makes it a plain count"},
+		{"systemThrottle.countLimitedTasks", "false", open, boolean(&s.Throttle.CountLimitedTasks), "Whether tasks that wait for the task rate limit count too"},
+		{"systemThrottle.maximumMemory", "", open, size(&s.Throttle.MaxMemory), "Memory above which new work is refused; if unset, 85% of the cgroup's or machine's"},
+		{"systemThrottle.minimumFreeDisk", "512MiB", open, size(&s.Throttle.MinFreeDisk), "Free space below which new work is refused"},
+		{"systemThrottle.maximumCommitTime", "15s", open, duration(&s.Throttle.MaxCommitTime), "How slow a commit may be before new work is refused"},
+		{"systemThrottle.pausePickups", "false", open, boolean(&s.Throttle.PausePickups), "Whether the node boots throttled"},
+		{"workflow-eventdelivery-throttle", "15", open, integer(&s.DeliveryThrottle, span{0, MaxDeliveryThrottle}), "Events handled inside requests at a time; the rest are deferred"},
 		{"listen", "127.0.0.1:3000", open, address(&s.Listen), "Where the server listens"},
 		{"data", "./weir-data", open, path(&s.Data), "The data folder"},
 		{"log_level", "info", open, level(&s.LogLevel), "The least severe level that is logged"},

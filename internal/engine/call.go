@@ -95,10 +95,17 @@ func (r *run) chargeEmail(now time.Time) *fault.Fault {
 func (e *Engine) dispatch(c *call) {
 	e.calls.running.Add(1)
 	go func() {
+		computed := func() {}
+		if _, script := c.Request.(*effect.Script); script {
+			e.mu.Lock()
+			computed = c.run.tenant.computes(time.Now())
+			e.mu.Unlock()
+		}
 		result := e.perform(c)
 		c.cancel()
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		computed()
 		// A call cut off by shutdown has no known result: the stored state says to make it again.
 		if e.calling.Err() == nil || result.Fault == nil {
 			e.post(c.run, mail{visit: c.Visit, result: &result})

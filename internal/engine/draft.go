@@ -82,6 +82,8 @@ func validSource(source string) bool {
 // number accepts drafts into the backlog. They must then be stored or Leave it.
 func (e *Engine) number(t *tenant, drafts []*draft, now time.Time) {
 	first := e.newIDs(now, len(drafts))
+	e.markBusy(t, now)
+	t.load.ready += int64(len(drafts)) // until the next reading, so that a fair share is not overshot
 	for i, d := range drafts {
 		d.row.ID, d.row.CreatedAt, d.row.Place = first+int64(i), now.UnixMicro(), t.backlog.Join(now, d.row.Source)
 	}

@@ -49,6 +49,8 @@ type Parts struct {
 	Directory *directory.Directory
 	Settings  *config.Settings
 	Log       *slog.Logger
+	// Gauge reads the memory in use and the free space on disk, in bytes.
+	Gauge func() (memory, freeDisk int64, err error)
 	// Act carries out a call. It blocks until the call or its context ends.
 	Act func(context.Context, effect.Call) effect.Result
 }
@@ -76,14 +78,17 @@ type Engine struct {
 	endCalls  context.CancelFunc
 	stopping  chan struct{}
 	goroutine sync.WaitGroup
-	// open says that tasks may start without a permit. It changes under mu.
-	open atomic.Bool
+	// open says that tasks may start without a permit, and throttled that the
+	// system throttle is engaged. They change under mu.
+	open, throttled atomic.Bool
 
 	mu        sync.Mutex
 	tenants   map[int64]*tenant
 	lastID    int64
 	accepting bool
 	phase     phase
+	throttle  flow.Throttle
+	monitor   monitor
 
 	work                 flow.Turns[*run]
 	threads, wantThreads int
@@ -119,6 +124,7 @@ func Open(parts Parts) (*Engine, error) {
 	e := &Engine{Parts: parts, booted: time.Now(), stopping: make(chan struct{}), tenants: map[int64]*tenant{}, slow: newSlowLane()}
 	e.idle.L, e.writer.L, e.quiet.L = &e.mu, &e.mu, &e.mu
 	e.calling, e.endCalls = context.WithCancel(context.Background())
+	e.monitor.busy = map[*tenant]struct{}{}
 	e.accepting = parts.Settings.JobWorkerEnabled
 	if err := e.recover(); err != nil {
 		return nil, err
@@ -136,6 +142,7 @@ func (e *Engine) Serve(hooks Hooks) {
 	e.setWorkers(e.gate.limiter.Rate(), e.Settings.ThreadCount, e.Settings.TaskWorkerEnabled)
 	e.logRate()
 	now := time.Now()
+	e.monitor.alarm.set(now.Add(busyPulse), e.pulse)
 	for _, t := range e.tenants {
 		e.crave(t, now)
 	}
@@ -165,6 +172,7 @@ func (e *Engine) Close(ctx context.Context) error {
 	e.idle.Broadcast()
 	e.writer.Signal()
 	e.gate.timer.Stop()
+	e.monitor.alarm.Stop()
 	for _, t := range e.tenants {
 		t.stopTimers()
 	}

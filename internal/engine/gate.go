@@ -25,7 +25,8 @@ type ticket struct {
 	run   *run
 	frame *interp.Frame
 	epoch int
-	slot  bool // it has been given a call slot
+	at    time.Time // when it came to the gate
+	slot  bool      // it has been given a call slot
 	used  bool
 }
 
@@ -62,7 +63,7 @@ func (e *Engine) pushTicket(k ticket, now time.Time) {
 		g.limiter.Wake(now)
 	}
 	t.issued++
-	k.run.ticketNo = t.issued
+	k.run.ticketNo, k.at = t.issued, now
 	if g.ready.Push(&t.ready, k); g.ready.Len() == 1 {
 		e.idle.Signal()
 	}
@@ -75,7 +76,7 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 		k := g.ready.Peek()
 		r := k.run
 		switch {
-		case r.busy && r.aside:
+		case r.busy && r.aside != nil:
 			r.shelved = append(r.shelved, g.ready.Drop())
 		case r.busy || k.frame == nil && r.admitted && len(r.mail) > 0:
 			return false // its turn is about to end or to come, and order is kept

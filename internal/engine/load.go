@@ -156,7 +156,8 @@ func (e *Engine) loadTimers(t *tenant) error {
 	if err != nil {
 		left = &store.Run{ID: from.Run, Standing: store.Standing{WakeAt: max(from.At, 1)}}
 	}
-	if left = e.wakeAll(t, rows, left); left == nil {
+	left = e.wakeAll(t, rows, left)
+	if t.timersBehind = left != nil && left.WakeAt <= now; left == nil {
 		return nil
 	}
 	if left.WakeAt < t.timerFrom.At {

@@ -17,6 +17,7 @@ const (
 func (e *Engine) moveIn(r *run, bytes int64) {
 	if len(r.tenant.live) == 0 {
 		e.residents++
+		e.markBusy(r.tenant, time.Now())
 	}
 	r.tenant.live[r.id] = r
 	e.resize(r, bytes)

@@ -141,6 +141,9 @@ func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*cli
 		if r.row.Status != store.Faulted {
 			return r.cannot("retried; only a faulted run can")
 		}
+		if err := e.Admits(org); err != nil {
+			return err
+		}
 		status := store.Running
 		if r.machine == nil && r.row.State == nil {
 			status = store.Pending // it was never stepped

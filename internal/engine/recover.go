@@ -39,8 +39,9 @@ func (e *Engine) recover() (err error) {
 			return err
 		}
 		e.tenants[lane.Org].backlog.RestoreLane(now, lane.Lane, lane.Waiting, lane.Oldest, lane.LastPlace)
+		e.markBusy(e.tenants[lane.Org], now)
 	}
-	return nil
+	return e.restoreThrottle(now)
 }
 
 // finishWrites completes what a crash can leave half done by design.

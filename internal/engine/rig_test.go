@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,6 +38,9 @@ type rig struct {
 	settings *config.Settings
 	admin    directory.Caller
 	began    time.Time
+	log      bytes.Buffer
+
+	memory, diskUsed atomic.Int64
 
 	mu    sync.Mutex
 	calls []seen
@@ -54,18 +59,23 @@ type seen struct {
 func inRig(t *testing.T, test func(*rig), settings ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		var environ []string
-		for _, setting := range settings {
-			environ = append(environ, "WEIR_"+setting)
-		}
-		r := &rig{t: t, dir: t.TempDir(), settings: must(config.Load(nil, environ, nil)), began: time.Now()}
-		r.boot()
+		r := newRig(t, settings...)
 		defer func() {
 			r.stop(0)
 			time.Sleep(2 * time.Second) // lets the pause after a failure run out
 		}()
 		test(r)
 	})
+}
+
+func newRig(t *testing.T, settings ...string) *rig {
+	environ := []string{"WEIR_SYSTEM_THROTTLE_MAXIMUM_MEMORY=1000MiB"}
+	for _, setting := range settings {
+		environ = append(environ, "WEIR_"+setting)
+	}
+	r := &rig{t: t, dir: t.TempDir(), settings: must(config.Load(nil, environ, nil)), began: time.Now()}
+	r.boot()
+	return r
 }
 
 func must[T any](v T, err error) T {
@@ -76,7 +86,8 @@ func must[T any](v T, err error) T {
 }
 
 func (r *rig) boot() {
-	parts := engine.Parts{Settings: r.settings, Log: slog.New(slog.DiscardHandler), Act: r.act}
+	parts := engine.Parts{Settings: r.settings, Log: slog.New(slog.NewTextHandler(&r.log, nil)), Act: r.act}
+	parts.Gauge = func() (int64, int64, error) { return r.memory.Load(), 1<<40 - r.diskUsed.Load(), nil }
 	parts.Store = must(sqlite.Open(context.Background(), filepath.Join(r.dir, "weir.db")))
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))
 	parts.Directory = must(directory.Open(parts.Store, parts.Vault, "the-admin-token"))
@@ -283,7 +294,7 @@ func (t team) tasks(id string) []client.Task {
 
 func (t team) status() client.Status {
 	synctest.Wait()
-	return t.Status(t.org())
+	return must(t.Status(t.org()))
 }
 
 // startsByMinute counts the runs by the minute of the test in which they started.

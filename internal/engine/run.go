@@ -26,12 +26,13 @@ type run struct {
 	source   string
 	mail     []mail
 	queued   bool // in the work queue
-	busy     bool // has its turn
-	again    bool // was asked for during its turn
-	aside    bool // its turn has left the thread
-	loading  bool // its row has not been read
-	saving   bool // has a change with the writer
-	unsaved  bool // has more to save after that one
+	queuedAt time.Time
+	busy     bool   // has its turn
+	again    bool   // was asked for during its turn
+	aside    func() // set while its turn has left the thread; it ends that load
+	loading  bool   // its row has not been read
+	saving   bool   // has a change with the writer
+	unsaved  bool   // has more to save after that one
 	gone     bool
 	failure  error // of its last commit or of loading it
 	stored   bool

@@ -104,7 +104,7 @@ func (r *run) enterSlowLane() {
 	e := r.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r.pace.inLane, r.aside = true, true
+	r.pace.inLane, r.aside = true, r.tenant.computes(time.Now())
 	e.goroutine.Go(e.thread)
 }
 

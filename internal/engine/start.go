@@ -116,6 +116,9 @@ func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
 	if err := e.closed(); err != nil {
 		return err
 	}
+	if err := e.admits(t, now); err != nil {
+		return err
+	}
 	buffer := t.org.Load().Plan.Buffer
 	if !buffer.Exceeded(int(t.backlog.Waiting()) + len(drafts)) {
 		return nil

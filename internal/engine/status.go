@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"os"
 	"strconv"
 	"time"
 
@@ -13,35 +14,63 @@ import (
 )
 
 // Status returns the state of the node, with one org's counts.
-func (e *Engine) Status(org *directory.Org) client.Status {
+func (e *Engine) Status(org *directory.Org) (client.Status, error) {
 	status := client.Status{Version: version.String(), StartedAt: client.Time{Time: e.booted}, Workers: e.Workers()}
+	host, _ := os.Hostname() // only a label
+	var err error
+	status.Backlog, err = e.viewBacklog(org)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tenant(org, time.Now())
-	status.RateLimit = e.rateLimit()
+	status.RateLimit, status.Throttle = e.rateLimit(), e.viewThrottle()
+	status.Nodes = []client.Node{{Name: host, StartedAt: status.StartedAt, Throttle: status.Throttle}}
 	status.Runs = client.RunCounts{
-		Pending: t.backlog.Waiting(), InMemory: int64(len(t.live)),
+		Pending: t.backlog.Waiting(), InMemory: int64(len(t.live)), Active: e.active(t),
 		Completed: t.ended[store.Completed], Faulted: t.ended[store.Faulted], Cancelled: t.ended[store.Cancelled],
 	}
 	status.Tasks = client.TaskCounts{Ready: int64(t.ready.Len() + t.callWaiters.Len()), InFlight: int64(t.inFlight), Started: t.started.Load()}
-	return status
+	return status, err
 }
 
-// EndedTopLevel counts the runs that no other run started and that have ended
-// since boot, and those of them that did not complete.
-func (e *Engine) EndedTopLevel(org *directory.Org) (ended, failed int64) {
+// Progress counts, since boot, the ended runs that no other run started, those
+// of them that did not complete, and the tasks started.
+func (e *Engine) Progress(org *directory.Org) (ended, failed, tasks int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	counts := e.tenant(org, time.Now()).endedTopLevel
+	t := e.tenant(org, time.Now())
+	counts := t.endedTopLevel
 	failed = counts[store.Faulted] + counts[store.Cancelled]
-	return counts[store.Completed] + failed, failed
+	return counts[store.Completed] + failed, failed, t.started.Load()
 }
 
-// Ready says why the node takes no new runs, or nil if it does.
-func (e *Engine) Ready() error {
+// viewBacklog says what holds the newest waiting run, and where the backlog is heading.
+func (e *Engine) viewBacklog(org *directory.Org) (backlog client.Backlog, err error) {
+	var newest *store.Run
+	for row, err := range e.Store.Runs(store.Filter{Org: org.ID, Statuses: []store.Status{store.Pending}, Limit: 1}) {
+		if err != nil {
+			return backlog, err
+		}
+		newest = row
+	}
+	if newest != nil {
+		backlog.HeldBy, err = e.hold(org, newest, 0)
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.closed()
+	now := time.Now()
+	t := e.tenant(org, now)
+	if !t.busy {
+		return backlog, err
+	}
+	backlog.Arriving, backlog.Starting = t.trend.Rates(t.tally(now))
+	switch hold, shrinking := backlog.HeldBy, backlog.Starting-backlog.Arriving; {
+	case hold == nil:
+	case backlog.Arriving == 0 && hold.EstimatedStart != nil:
+		backlog.EmptyAt = hold.EstimatedStart // a quota starts runs in bursts, which a rate of late would miss
+	case shrinking > 0:
+		backlog.EmptyAt = optional(now.Add(time.Duration(min(float64(t.backlog.Waiting())/shrinking, 1e9) * float64(time.Second))))
+	}
+	return backlog, err
 }
 
 const busiestSources = 100
@@ -75,4 +104,29 @@ func spellRate(rate flow.Rate) string {
 		return ""
 	}
 	return rate.String()
+}
+
+// active counts the runs that would make progress with no help from outside and
+// no passing of time beyond their limits. Draining waits for these.
+func (e *Engine) active(t *tenant) int64 {
+	n := t.backlog.Waiting()
+	for _, r := range t.live {
+		if !r.inLane && (r.busy || r.queued || r.saving || r.loading || r.tickets > 0 || r.saved.Status == store.Running) {
+			n++
+		}
+	}
+	if t.runningFrom != 0 || t.hasLetters || t.timersBehind {
+		n++ // at least one more is on disk
+	}
+	return n
+}
+
+// ActiveRuns counts the active runs of all orgs.
+func (e *Engine) ActiveRuns() (n int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, t := range e.tenants {
+		n += e.active(t)
+	}
+	return n
 }

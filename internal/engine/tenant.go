@@ -41,11 +41,16 @@ type tenant struct {
 	timerAt         int64 // when the first of those timers is due
 	letterAfter     int64
 	hasLetters      bool
+	timersBehind    bool // the last load left some that were due
 	hungry, starved bool
 	alarm           alarm
 
 	started atomic.Int64 // tasks, since boot
+	left    int64        // runs that have left the backlog
 	cadence cadence
+	trend   flow.Trend
+	load    load
+	busy    bool
 	// Runs ended since boot, by status.
 	ended, endedTopLevel [store.Cancelled + 1]int64
 }

@@ -30,7 +30,7 @@ func (e *Engine) enqueue(r *run) {
 	case r.busy:
 		r.again = true
 	case !r.queued && !r.loading && !r.gone:
-		r.queued = true
+		r.queued, r.queuedAt = true, time.Now()
 		e.work.Push(&r.tenant.work, r)
 		e.idle.Signal()
 	}
@@ -81,6 +81,8 @@ func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 	if begins && r.failure == nil {
 		backlog := r.tenant.backlog
 		backlog.Start(now, r.source)
+		r.tenant.left++
+		r.tenant.load.lastBegun = fromMicros(r.row.CreatedAt)
 		t.begins, t.memory, r.inLane, r.admitted = true, backlog.Memory(), false, false
 		e.advanceLine(r.tenant, now)
 	}
@@ -89,7 +91,10 @@ func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 // endTurn hands the turn's results to the writer and the queues.
 func (e *Engine) endTurn(t *turn) (replaced bool) {
 	r, now := t.run, time.Now()
-	replaced, r.aside, r.busy = r.aside, false, false
+	if replaced = r.aside != nil; replaced {
+		r.aside()
+	}
+	r.aside, r.busy = nil, false
 	e.turning--
 	defer e.progressed()
 	e.returnUnused(t)
@@ -120,6 +125,7 @@ func (e *Engine) matchLane(r *run, pending bool, now time.Time) {
 	switch backlog := r.tenant.backlog; {
 	case r.inLane && !pending:
 		backlog.Leave(now, r.source, r.admitted)
+		r.tenant.left++
 		r.inLane, r.admitted = false, false
 		e.advanceLine(r.tenant, now)
 	case !r.inLane && pending:

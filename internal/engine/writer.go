@@ -70,15 +70,17 @@ func (e *Engine) write() {
 			batch = append(batch, e.bulk.PopFront())
 		}
 		if len(batch) > 0 {
-			if now := time.Now(); now.Sub(swept) > 100*time.Millisecond {
-				swept = now
-				batch[0].ops.ForgetGrants(now, 5000)
+			began := time.Now()
+			if e.stir(began); began.Sub(swept) > 100*time.Millisecond {
+				swept = began
+				batch[0].ops.ForgetGrants(began, 5000)
 			}
 			e.batch = spare
 			e.mu.Unlock()
-			e.persist(batch)
+			failure := e.persist(batch)
 			e.mu.Lock()
 			now := time.Now()
+			e.monitor.committing, e.monitor.lastCommit, e.monitor.failure = time.Time{}, now.Sub(began), failure
 			for _, c := range batch {
 				e.finish(c, now)
 			}
@@ -90,15 +92,15 @@ func (e *Engine) write() {
 }
 
 // persist commits a batch. If that fails it commits each change alone, so that
-// one bad run does not fail the others.
-func (e *Engine) persist(batch []*change) {
+// one bad run does not fail the others. Its error says that the store itself is failing.
+func (e *Engine) persist(batch []*change) error {
 	lists := make([]*store.Ops, len(batch))
 	for i, c := range batch {
 		lists[i], c.err = &c.ops, nil
 	}
 	err := e.Store.Commit(lists...)
 	if err == nil {
-		return
+		return nil
 	}
 	failed := 0
 	for _, c := range batch {
@@ -113,6 +115,7 @@ func (e *Engine) persist(batch []*change) {
 	if failed == len(batch) {
 		time.Sleep(100 * time.Millisecond) // do not spin on a full disk
 	}
+	return e.Store.Commit(probe())
 }
 
 // finish does what was waiting for a change to be stored, or undoes it.

@@ -107,3 +107,22 @@ func (b *Backlog) Uses(now time.Time, most int) (org Use, sources []Use) {
 	})
 	return Use{Used: b.runs.Used(now), Waiting: b.waiting}, sources[:min(most, len(sources))]
 }
+
+// Startable counts the runs that the quotas would admit now. Among very many
+// lanes it estimates from a sample.
+func (b *Backlog) Startable(now time.Time) int64 {
+	const sample = 256
+	b.Ready(now)
+	var n int64
+	for _, round := range b.rounds {
+		var some int64
+		for _, l := range round[:min(len(round), sample)] {
+			some += max(0, min(l.queued(), l.room(now)))
+		}
+		n += some * int64(max(len(round), sample)) / sample
+	}
+	if l := b.taking; l != nil {
+		n += max(0, min(l.queued(), l.room(now)))
+	}
+	return max(0, min(n, b.waiting-b.admitted, b.room(now)))
+}

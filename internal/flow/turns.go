@@ -22,6 +22,9 @@ type Queue[T any] struct {
 // Len counts the queue's items.
 func (q *Queue[T]) Len() int { return q.items.Len() }
 
+// Front returns the queue's oldest item. There must be one.
+func (q *Queue[T]) Front() T { return q.items.Front() }
+
 // Len counts the items of all queues.
 func (t *Turns[T]) Len() int { return t.size }
 

@@ -135,8 +135,8 @@ type Progress struct{ Total, Ended, Failed, Tasks int64 }
 
 // Progress says how far the job has got.
 func (j *Job) Progress() Progress {
-	ended, failed := j.Node.EndedTopLevel(j.org)
-	p := Progress{Total: j.spec.Inputs.Total, Ended: j.EndedBefore + ended, Failed: failed, Tasks: j.Node.Status(j.org).Tasks.Started}
+	ended, failed, tasks := j.Node.Progress(j.org)
+	p := Progress{Total: j.spec.Inputs.Total, Ended: j.EndedBefore + ended, Failed: failed, Tasks: tasks}
 	if p.Total > 0 {
 		p.Ended = min(p.Ended, p.Total) // a run that an operator retries ends twice
 	}

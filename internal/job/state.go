@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,8 @@ import (
 // and inputs left, or makes new state. Each job has a store of its own, so what
 // other files or inputs left is never run or reused.
 func Open(ctx context.Context, spec Spec) (_ *Job, err error) {
+	// A job's own inputs are its only load, and it has no operator to restart pickups.
+	spec.Settings.Throttle.MaxTaskQueue, spec.Settings.Throttle.PausePickups = math.MaxInt, false
 	j, home := &Job{spec: spec}, spec.Data
 	if home == "" {
 		cache, err := os.UserCacheDir()

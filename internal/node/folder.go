@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -16,10 +18,11 @@ import (
 	"github.com/weir/weir/internal/vault"
 )
 
-// The files in a data folder through which clients on the same machine find the server.
+// The small files of a data folder.
 const (
 	TokenFile = "admin.token"
-	URLFile   = "server.url"
+	urlFile   = "server.url"
+	lockFile  = "lock"
 	keyFile   = "secrets.key"
 )
 
@@ -38,21 +41,44 @@ func Lock(path string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(path, "lock"))
-	if ok, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !ok {
+	// A client that looks for a server holds the lock for a moment.
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	lock := flock.New(filepath.Join(path, lockFile))
+	if ok, err := lock.TryLockContext(ctx, 5*time.Millisecond); !ok && ctx.Err() != nil {
 		return nil, fmt.Errorf("the data folder %s %w", path, ErrInUse)
+	} else if err != nil {
+		return nil, err
 	}
-	return &Folder{path, lock}, nil
+	f := &Folder{path, lock}
+	f.retract()
+	return f, nil
+}
+
+// Find returns the address and the admin token file's token of the server that
+// is running on a folder, or nothing. What a dead server has left does not
+// count: any program may have its port by now.
+func Find(path string) (url, token string) {
+	lock := flock.New(filepath.Join(path, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	if free, err := lock.TryRLock(); free || err != nil {
+		return "", ""
+	}
+	url, _ = readLine(path, urlFile)
+	token, _ = readLine(path, TokenFile)
+	return url, token
+}
+
+func (f *Folder) retract() {
+	_ = os.Remove(filepath.Join(f.Path, urlFile)) // there is none unless it was advertised
 }
 
 // Advertise tells local clients where the API is.
-func (f *Folder) Advertise(url string) error { return f.write(URLFile, url) }
+func (f *Folder) Advertise(url string) error { return f.write(urlFile, url) }
 
 // Unlock lets go of the folder.
 func (f *Folder) Unlock() error {
-	_ = os.Remove(filepath.Join(f.Path, URLFile)) // there is none unless it was advertised
+	f.retract()
 	return f.lock.Unlock()
 }
 
@@ -79,15 +105,14 @@ func (f *Folder) credentials(settings *config.Settings) (key []byte, token strin
 
 // keep returns a file's line, which the first boot writes.
 func (f *Folder) keep(name, fresh string) (string, error) {
-	line, err := ReadLine(f.Path, name)
+	line, err := readLine(f.Path, name)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && line == "" {
 		return fresh, f.write(name, fresh)
 	}
 	return line, err
 }
 
-// ReadLine reads one of a data folder's one-line files.
-func ReadLine(folder, name string) (string, error) {
+func readLine(folder, name string) (string, error) {
 	data, err := os.ReadFile(filepath.Join(folder, name))
 	return strings.TrimSpace(string(data)), err
 }

@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/trigger/sink"
 	"github.com/weir/weir/internal/vault"
 	"github.com/weir/weir/internal/version"
+	"github.com/weir/weir/internal/vitals"
 )
 
 // A Node is an engine with all that it stands on.
@@ -40,7 +42,14 @@ type Options struct {
 
 // Open recovers a node. Nothing runs until Serve.
 func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node, err error) {
-	parts := engine.Parts{Settings: settings, Log: log}
+	parts := engine.Parts{Settings: settings, Log: log, Gauge: vitals.Gauge{Folder: options.StoreDir}.Read}
+	if settings.Throttle.MaxMemory == 0 {
+		limit, err := vitals.MemoryLimit()
+		if err != nil {
+			return nil, fmt.Errorf("%w; set systemThrottle.maximumMemory", err)
+		}
+		settings.Throttle.MaxMemory = limit / 100 * 85
+	}
 	key, token, err := options.Folder.credentials(settings)
 	if err != nil {
 		return nil, err

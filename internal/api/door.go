@@ -1,0 +1,100 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/problem"
+)
+
+const (
+	// smallBody is the size up to which a body costs no more than its connection does.
+	smallBody = 32 << 10
+	// copies is about how many times a body is in memory on its way to the disk and back into the reply.
+	copies = 16
+	// doorWait is how long a large body waits for room before it is refused.
+	doorWait = 10 * time.Second
+)
+
+// A door bounds the large bodies that are in memory at once. The system throttle
+// alone is too late for that: hundreds can arrive between two of its readings.
+type door struct {
+	room   *semaphore.Weighted
+	budget int64
+}
+
+func newDoor(maxMemory int64) *door {
+	budget := min(maxMemory/copies, 256<<20)
+	return &door{semaphore.NewWeighted(budget), budget}
+}
+
+// transferTime is how long a client may take over so many bytes.
+func transferTime(size int64) time.Duration {
+	const slowest = 128 << 10 // bytes a second
+	return 15*time.Second + time.Duration(size/slowest)*time.Second
+}
+
+// body reads the request's body, which the refusal calls what.
+func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
+	size := v.request.ContentLength
+	if limit.Exceeded(int(size)) {
+		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is %d bytes, over the limit of %v", what, size, limit)
+	}
+	control, source := http.NewResponseController(v.writer), http.MaxBytesReader(v.writer, v.request.Body, int64(limit))
+	allow := func(size int64) { _ = control.SetReadDeadline(time.Now().Add(transferTime(size))) } // every real connection has deadlines
+	var data bytes.Buffer
+	var err error
+	if size < 0 { // its length is not known, so it gets in freely only as far as a small one would
+		allow(smallBody)
+		if _, err = data.ReadFrom(io.LimitReader(source, smallBody+1)); data.Len() > smallBody {
+			size = int64(limit)
+		}
+	}
+	if err == nil && size >= 0 {
+		if err := v.enter(size); err != nil {
+			return nil, err
+		}
+		allow(size)
+		data.Grow(int(max(v.request.ContentLength, 0)) + bytes.MinRead)
+		_, err = data.ReadFrom(source)
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is over the limit of %v", what, limit)
+	} else if err != nil {
+		return nil, problem.New(http.StatusRequestTimeout, "%s did not arrive whole and in time: %v", what, err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return data.Bytes(), nil
+}
+
+func (v *visit) enter(size int64) error {
+	if size <= smallBody {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(v, doorWait)
+	defer cancel()
+	size = min(size, v.door.budget)
+	if v.door.room.Acquire(ctx, size) != nil {
+		return problem.Later(http.StatusServiceUnavailable, doorWait, "the node has no memory for another large body now")
+	}
+	v.held = size
+	return nil
+}
+
+func (v *visit) leave() {
+	if v.held > 0 {
+		v.door.room.Release(v.held)
+	}
+}
+
+// limitReply keeps a client that does not read from holding its reply in memory for ever.
+func (v *visit) limitReply() {
+	_ = http.NewResponseController(v.writer).SetWriteDeadline(time.Now().Add(transferTime(max(v.held, 32<<20))))
+}
