@@ -233,7 +233,10 @@ func TestAnotherOrgsThingsAnswer404(t *testing.T) {
 		}
 	}
 	for _, route := range s.routes() {
-		if status, reply := s.call(instanceToken, "private", fill(route), ""); strings.HasPrefix(route, "GET") && status != http.StatusOK {
+		if !strings.HasPrefix(route, "GET") {
+			continue
+		}
+		if status, reply := s.call(instanceToken, "private", fill(route), ""); status != http.StatusOK {
 			t.Errorf("%s should still find its thing: %d %s", route, status, reply)
 		}
 	}

@@ -38,6 +38,7 @@ func (r *run) prepareCall(command interp.Call, now time.Time) {
 	org := r.tenant.org.Load()
 	c := &call{Call: command, run: r}
 	c.Terms = Terms(org)
+	c.Party = r.party()
 	switch request := command.Request.(type) {
 	case *effect.Emit:
 		c.emission = r.emission(request, command.Key, now)

@@ -6,10 +6,25 @@ import "time"
 func (e *Engine) lineUp(r *run, now time.Time) {
 	r.admitted = true
 	r.tenant.line.PushBack(r)
-	if e.open.Load() {
+	if e.lineOpen(r.tenant) {
 		e.enqueue(r)
 	} else {
 		e.ticketHead(r.tenant, now)
+	}
+}
+
+// lineOpen reports whether the tenant's admitted runs may go straight to the threads.
+//
+// After one has used up its first time slice, the others wait until it has had
+// its next. So runs that compute for long start one to a round, and those under
+// way finish, rather than all inching forward together. Quick runs are not slowed.
+func (e *Engine) lineOpen(t *tenant) bool { return t.pacer == nil && e.open.Load() }
+
+func (e *Engine) openLine(t *tenant) {
+	for r := range t.line.Iter() {
+		if r.admitted {
+			e.enqueue(r)
+		}
 	}
 }
 

@@ -112,7 +112,7 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 		}
 	}
 	if t.work.Len() > 0 {
-		count(int64(t.work.Len()), t.work.Front().queuedAt)
+		count(int64(t.work.Len())-t.backlog.Admitted(), t.work.Front().queuedAt) // the admitted are counted below
 	}
 	if first := l.computing.Front(); first != nil {
 		count(int64(l.computing.Len()-runtime.GOMAXPROCS(0)), first.Value.(time.Time))
@@ -127,11 +127,7 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 		if due := fromMicros(t.timerAt); t.timersBehind && due.Before(now) {
 			count(page, due) // more are due than one load took; how many more is not known
 		}
-		waiting := t.backlog.Startable(now)
-		if !e.open.Load() {
-			waiting += t.backlog.Admitted() // otherwise these are in the work queue
-		}
-		count(waiting, cmp.Or(l.lastBegun, e.booted))
+		count(t.backlog.Startable(now)+t.backlog.Admitted(), cmp.Or(l.lastBegun, e.booted))
 	}
 	if l.ready == 0 {
 		l.since = time.Time{}

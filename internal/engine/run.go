@@ -62,6 +62,7 @@ type run struct {
 	patient  []*order
 	slots    int // call slots that it holds and has not used
 	next     *change
+	turns    int
 	dirty    bool
 	pace     pace
 }

@@ -18,6 +18,10 @@ const (
 	expressionTime = 5 * time.Second
 	// heavy is the length of JSON that takes more than a time slice just to read.
 	heavy = 256 << 10
+	// slowFootprint is what a turn holds while it waits in the slow lane: a stack, and an evaluation begun.
+	slowFootprint = 256 << 10
+	// seniorTurns is for how many turns a run goes ahead of newer ones there, and at the script sandbox.
+	seniorTurns = 256
 )
 
 var errExpressionTime = fmt.Errorf("the expression has run for longer than its limit of %v", expressionTime)
@@ -45,7 +49,7 @@ type pace struct {
 }
 
 // yield is expr.Env.Yield for work that holds no thread.
-func (p *pace) yield(e *Engine, org *directory.Org, n int) error {
+func (p *pace) yield(e *Engine, party fair.Party, n int) error {
 	if n == 1 {
 		p.spent, p.since = 0, time.Now()
 	}
@@ -55,11 +59,11 @@ func (p *pace) yield(e *Engine, org *directory.Org, n int) error {
 	if p.spent += time.Since(p.since); p.spent > expressionTime {
 		return errExpressionTime
 	}
-	party := fair.Party{ID: org.ID, Weight: org.Weight}
 	if p.hasCore {
 		e.slow.cores.Release()
 	}
 	p.hasPlace = p.hasPlace || e.slow.places.Acquire(e.calling, party) == nil
+	party.Since = time.Time{} // those that have places take turns at the cores
 	p.hasCore = p.hasPlace && e.slow.cores.Acquire(e.calling, party) == nil
 	if p.since = time.Now(); !p.hasCore || e.calling.Err() != nil {
 		p.stopped = true
@@ -83,7 +87,17 @@ func (r *run) Yield(n int) error {
 	if n > allowance {
 		r.enterSlowLane()
 	}
-	return r.pace.yield(r.engine, r.tenant.org.Load(), n)
+	return r.pace.yield(r.engine, r.party(), n)
+}
+
+// party puts the run ahead of newer ones, so that under overload runs finish one
+// after another. One that goes on and on falls back to waiting its turn.
+func (r *run) party() fair.Party {
+	party := Terms(r.tenant.org.Load()).Party
+	if r.turns < seniorTurns {
+		party.Since = fromMicros(r.row.StartedAt)
+	}
+	return party
 }
 
 // weight is the length of the JSON that a turn may have to read or write.
@@ -105,6 +119,7 @@ func (r *run) enterSlowLane() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.pace.inLane, r.aside = true, r.tenant.computes(time.Now())
+	e.resize(r, r.bytes+slowFootprint)
 	e.goroutine.Go(e.thread)
 }
 
@@ -115,7 +130,7 @@ func (r *run) leaveSlowLane() { r.pace.release(r.engine) }
 func (e *Engine) Evaluate(org *directory.Org, f func(*expr.Env)) {
 	var p pace
 	defer p.release(e)
-	f(&expr.Env{Scope: noVariables{}, Now: time.Now(), Yield: func(n int) error { return p.yield(e, org, n) }})
+	f(&expr.Env{Scope: noVariables{}, Now: time.Now(), Yield: func(n int) error { return p.yield(e, Terms(org).Party, n) }})
 }
 
 type noVariables struct{}

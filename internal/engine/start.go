@@ -12,9 +12,12 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// directLine is how many runs may have gone straight to the threads and not yet
-// had a turn. Beyond it starts are stored first, which bounds the wait for an answer.
-const directLine = 1024
+// A start goes straight to the threads behind at most so many runs that have had
+// no turn, and beside at most so many scripts and slow turns.
+const (
+	directLine      = 1024
+	directComputing = 64
+)
 
 var errStopping = problem.Later(http.StatusServiceUnavailable, time.Second, "the node is shutting down")
 
@@ -87,7 +90,7 @@ func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) 
 	if watch {
 		a.ended = t.watch(id)
 	}
-	if d.Input.Size() < heavy && e.open.Load() && t.backlog.Admitted() < directLine && e.hasRoom(t) && t.backlog.Admit(now, source) {
+	if d.Input.Size() < heavy && e.prompt(t) && t.backlog.Admit(now, source) {
 		// Its first commit will hold all that it has done by then.
 		r := &run{engine: e, tenant: t, id: id, source: source, inLane: true, row: d.row, workflow: d.Workflow, input: d.Input}
 		c := r.change()
@@ -109,6 +112,12 @@ func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) 
 	claim.remember(id, &c.ops)
 	e.hand(c)
 	return a, nil
+}
+
+// prompt reports whether a thread would soon get to a new run. Its caller is
+// answered only after its first turn, so otherwise it is stored first.
+func (e *Engine) prompt(t *tenant) bool {
+	return e.lineOpen(t) && t.backlog.Admitted() < directLine && t.load.computing.Len() < directComputing && e.hasRoom(t)
 }
 
 // refusal says why new top-level runs are not accepted, if they are not.

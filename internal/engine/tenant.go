@@ -26,6 +26,7 @@ type tenant struct {
 	// line holds the admitted runs in order. Those that have left are skipped.
 	line       deque.Deque[*run]
 	headQueued bool // the head of the line has a ticket
+	pacer      *run // see lineOpen
 	emails     flow.Window
 
 	work          flow.Queue[*run]

@@ -64,10 +64,17 @@ func (e *Engine) thread() {
 func (e *Engine) nextWork(t *turn, now time.Time) bool {
 	for e.work.Len() > 0 {
 		r := e.work.Pop()
-		if r.queued = false; r.busy {
+		if r.tenant.pacer == r {
+			r.tenant.pacer = nil
+			e.openLine(r.tenant)
+		}
+		begins := r.admitted && len(r.mail) == 0 && e.lineOpen(r.tenant)
+		switch r.queued = false; {
+		case r.busy:
 			r.again = true
-		} else if !r.gone {
-			e.startTurn(t, r, now, r.admitted && len(r.mail) == 0 && e.open.Load())
+		case r.gone, r.admitted && !begins && r.stored && !r.unsaved && len(r.mail) == 0 && r.failure == nil:
+		default:
+			e.startTurn(t, r, now, begins)
 			return true
 		}
 	}
@@ -93,6 +100,7 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 	r, now := t.run, time.Now()
 	if replaced = r.aside != nil; replaced {
 		r.aside()
+		e.resize(r, r.bytes-slowFootprint)
 	}
 	r.aside, r.busy = nil, false
 	e.turning--
@@ -109,9 +117,11 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 		e.resize(r, footprint(&r.row, r.shelf.notes.Blobs))
 		e.submit(c)
 	}
-	r.unsaved = r.dirty
+	if r.unsaved = r.dirty; t.begins && t.more && t.canSave {
+		r.tenant.pacer = r
+	}
 	// A run that only computes waits for its commit, which keeps it from outrunning the disk.
-	if again := r.again || r.unsaved && !r.saving || t.more && t.canSave || r.admitted && e.open.Load(); again {
+	if again := r.again || r.unsaved && !r.saving || t.more && t.canSave || r.admitted && e.lineOpen(r.tenant); again {
 		r.again = false
 		e.enqueue(r)
 	}

@@ -23,6 +23,7 @@ func (t *turn) take() {
 	if t.failed != nil {
 		return
 	}
+	t.turns++
 	defer t.leaveSlowLane()
 	if t.weight() > heavy {
 		t.enterSlowLane()

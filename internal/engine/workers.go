@@ -63,9 +63,7 @@ func (e *Engine) setWorkers(rate flow.Rate, threads int, active bool) {
 	open := rate.Limit == 0 && active && e.phase == serving
 	if e.open.Swap(open) != open {
 		for _, t := range e.tenants {
-			for r := range t.line.Iter() {
-				e.enqueue(r)
-			}
+			e.openLine(t)
 			t.cadence = cadence{}
 			e.advanceLine(t, now)
 		}

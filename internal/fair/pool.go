@@ -1,12 +1,17 @@
 // Package fair bounds how many goroutines do a kind of work, with orgs taking turns.
 package fair
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // A Party is an org, as far as sharing goes.
 type Party struct {
 	ID     int64
 	Weight int
+	// Since places a waiter among those of its party, earliest first. Zero is now.
+	Since time.Time
 }
 
 // A Pool is a semaphore whose waiters are served by weighted turns between

@@ -38,8 +38,8 @@ func TestTurns(t *testing.T) {
 		party func(rune) Party
 		want  string
 	}{
-		"equal":    {func(c rune) Party { return Party{int64(c), 1} }, "ababababababaa"},
-		"weighted": {func(c rune) Party { return Party{int64(c), 1 + 2*int(c-'a')} }, "abbbabbbaaaaaa"},
+		"equal":    {func(c rune) Party { return Party{ID: int64(c)} }, "ababababababaa"},
+		"weighted": {func(c rune) Party { return Party{ID: int64(c), Weight: 1 + 2*int(c-'a')} }, "abbbabbbaaaaaa"},
 		// The control: told nothing of who is who, the pool lets the flood go first.
 		"unfair": {func(rune) Party { return Party{} }, arrivals},
 	} {
@@ -49,6 +49,12 @@ func TestTurns(t *testing.T) {
 	}
 	if got := served(t, "abcABC", func(c rune) Party { return Party{ID: int64(strings.IndexRune("abcABC", c) / 3)} }); got != "aAbBcC" {
 		t.Errorf("within a party the order became %s", got)
+	}
+}
+
+func TestOlderWorkGoesFirstWithinAParty(t *testing.T) {
+	if got := served(t, "5813a7296b40", func(c rune) Party { return Party{Since: time.Unix(int64(c), 0)} }); got != "0123456789ab" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -86,7 +92,7 @@ func TestNoSeatIsLostOrSharedWhenWaitersGiveUp(t *testing.T) {
 		var sitting, gaveUp atomic.Int64
 		var all sync.WaitGroup
 		for range 5000 {
-			party := Party{random.Int64N(6), random.IntN(4)}
+			party := Party{ID: random.Int64N(6), Weight: random.IntN(4)}
 			arrive, patience, stay := time.Duration(random.IntN(3000)), time.Duration(random.IntN(20)), time.Duration(random.IntN(8))
 			all.Go(func() {
 				time.Sleep(arrive)

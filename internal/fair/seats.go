@@ -1,9 +1,11 @@
 package fair
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/gammazero/deque"
 
@@ -33,9 +35,32 @@ type Seat struct {
 
 type line struct {
 	party               int64
-	waiters             list.List // of chan Seat
+	waiters             list.List // of waiter, earliest first
 	queue               flow.Queue[*line]
 	inTurns, inUnseated bool
+}
+
+type waiter struct {
+	granted chan Seat
+	since   time.Time
+}
+
+// insert searches from the nearer end: waiters are mostly newcomers or the oldest come back.
+func (l *line) insert(w waiter) *list.Element {
+	since := func(e *list.Element) time.Time { return e.Value.(waiter).since }
+	at := l.waiters.Front()
+	if back := l.waiters.Back(); at != nil && w.since.Sub(since(at)) >= since(back).Sub(w.since) {
+		for at = nil; back != nil && since(back).After(w.since); back = back.Prev() {
+			at = back
+		}
+	}
+	for at != nil && !since(at).After(w.since) {
+		at = at.Next()
+	}
+	if at == nil {
+		return l.waiters.PushBack(w)
+	}
+	return l.waiters.InsertBefore(w, at)
 }
 
 // NewSeats returns so many common and spare seats.
@@ -52,7 +77,7 @@ func (s *Seats) Take(ctx context.Context, party Party) (Seat, error) {
 	}
 	l := s.lineOf(party)
 	granted := make(chan Seat, 1)
-	waiter := l.waiters.PushBack(granted)
+	waiter := l.insert(waiter{granted, cmp.Or(party.Since, time.Now())})
 	s.enlist(l)
 	s.serve()
 	s.mu.Unlock()
@@ -130,7 +155,7 @@ func (s *Seats) serve() {
 }
 
 func (s *Seats) grant(l *line, spare bool) {
-	l.waiters.Remove(l.waiters.Front()).(chan Seat) <- s.occupy(Seat{l.party, spare})
+	l.waiters.Remove(l.waiters.Front()).(waiter).granted <- s.occupy(Seat{l.party, spare})
 	s.enlist(l)
 }
 
