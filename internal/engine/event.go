@@ -107,13 +107,45 @@ func (e *Engine) OpenEvent(row *store.Event) (*value.Doc, Taint, error) {
 // CatchUp returns once a run has gone as far as the limits and the events
 // logged so far let it, and that is on disk.
 func (e *Engine) CatchUp(ctx context.Context, org *directory.Org, id int64) error {
-	_, err := e.order(ctx, org, id, &order{patient: true, do: func(r *run, _ time.Time) error {
-		if r.machine != nil {
-			r.machine.Poll()
+	if err := e.letLoad(ctx, org); err != nil {
+		return err
+	}
+	for {
+		// A run does not begin in a turn that has mail, so one that is about to is asked again.
+		var aboutToBegin bool
+		_, err := e.order(ctx, org, id, &order{patient: true, do: func(r *run, _ time.Time) error {
+			if r.machine != nil {
+				r.machine.Poll()
+				return nil
+			}
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			aboutToBegin = r.admitted && e.open.Load()
+			return nil
+		}})
+		if err != nil || !aboutToBegin {
+			return err
 		}
+	}
+}
+
+// letLoad waits for the loading that the org has asked for, which passes over
+// a new run that an order has reached first.
+func (e *Engine) letLoad(ctx context.Context, org *directory.Org) error {
+	loaded := make(chan struct{})
+	e.mu.Lock()
+	if e.phase == serving && e.tenant(org, time.Now()).hungry {
+		e.submit(&change{done: func(error) { close(loaded) }}) // the writer loads between commits
+	} else {
+		close(loaded)
+	}
+	e.mu.Unlock()
+	select {
+	case <-loaded:
 		return nil
-	}})
-	return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 type lookResult struct {
