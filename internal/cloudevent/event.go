@@ -48,7 +48,8 @@ func CheckIdentity(event map[string]any) error {
 	if version := event["specversion"]; version != "1.0" {
 		return fmt.Errorf(`"specversion" is %.20q; only "1.0" is supported`, version)
 	}
-	if _, err := value.Of(event).JSON(value.MaxSize); err != nil {
+	// A run gets its events in an array, which is one level deeper.
+	if _, err := value.Of([]any{event}).JSON(value.MaxSize); err != nil {
 		return fmt.Errorf("it cannot be stored: %w", err)
 	}
 	return nil

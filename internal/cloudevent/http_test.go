@@ -79,7 +79,7 @@ func TestRefusalSaysWhatToFix(t *testing.T) {
 		{structured, with(`"data_base64":"?"`), "base64"},
 		{structured, with(`"data":1,"data_base64":"eA=="`), "keep one"},
 		{structured, "[]", client.EventBatchType},
-		{binary("application/json"), strings.Repeat("[", value.MaxDepth) + strings.Repeat("]", value.MaxDepth), "cannot be stored"},
+		{binary("application/json"), strings.Repeat("[", value.MaxDepth-1) + strings.Repeat("]", value.MaxDepth-1), "cannot be stored"},
 		{batch, "{}", "send an array"},
 		{batch, "[" + with(`"data":1`) + ",7]", "body[1]"},
 		{batch, "[" + strings.Repeat("0,", client.MaxEventBatch) + "0]", "over the limit of 1000"},

@@ -148,7 +148,7 @@ func TestPartialMatchesLastAndExpire(t *testing.T) {
 		r.equal(r.inputs("w"), []string{`[{"order":"1"},{"order":1}]`})
 		first := must(r.Event(ctx, held.Events[0].ID))
 		r.equal([]any{first.Outcome, len(first.Holds), r.runs("w")[0].Version}, []any{"started", 0, "2.0.0"})
-		pass(week)
+		r.crash(week)
 		r.equal(must(r.Event(ctx, held.Events[1].ID)).Outcome, "expired")
 		r.equal(outcomes(r.send(event("5", "paid", `{"order":2}`))), []string{"held"})
 	})

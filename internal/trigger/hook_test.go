@@ -75,12 +75,12 @@ func TestDeliveryStartsOneRun(t *testing.T) {
 		header := []string{"Authorization", "Bearer " + r.hook(client.HookSpec{Workflow: "w"}), "Idempotency-Key", "d1"}
 		var senders sync.WaitGroup
 		for range 10 {
-			senders.Go(func() { r.post(hookPath, "1", header...) })
+			senders.Go(func() { r.accepted("1", header...) })
 		}
 		senders.Wait()
 		r.crash(time.Hour)
 		r.equal(r.accepted("2", header...).DuplicateOf, r.runs("w")[0].ID)
-		pass(week)
+		r.crash(week)
 		r.accepted("3", header...)
 		r.equal(r.inputs("w"), []string{"1", "3"})
 	})

@@ -28,10 +28,11 @@ func TestUnfitFilesAreSetAsideWithTheReason(t *testing.T) {
 		in := r.inbox()
 		reasons := map[string]string{
 			"link": "symbolic link", "pipe": "regular file", "big": "over the limit of 15MiB", "bad.json": "bad.json:2", "two.json": ".jsonl",
-			"bad.csv": "bad.csv:3", "deep.json": "deep", "name_": "not UTF-8",
+			"bad.csv": "bad.csv:3", "deep.json": "deep", "name_": "not UTF-8", "empty.csv": "it is empty",
 		}
 		check(os.Symlink(filepath.Join(r.dir, "secrets.key"), in.path("link")))
 		check(syscall.Mkfifo(in.path("pipe"), 0o600))
+		in.put("empty.csv", "")
 		in.put("big", "")
 		check(os.Truncate(in.path("big"), 1<<30))
 		in.put("bad.json", "{\n\"a\": }")

@@ -35,22 +35,20 @@ func TestTicksMissedWhileDownFireOnce(t *testing.T) {
 }
 
 func TestDaylightSavingFiresOnce(t *testing.T) {
-	for _, c := range []struct {
-		cron, from string
-		want       []string
-	}{
-		{"30 2 * * *", "2000-04-01", []string{"04-01 07:30", "04-02 07:00", "04-03 06:30"}},
-		{"30 1 * * *", "2000-10-28", []string{"10-28 05:30", "10-29 05:30", "10-30 06:30"}},
+	for _, c := range []struct{ cron, day, fires, next string }{ // in UTC
+		{"30 2 * * *", "2000-04-02", "07:00", "04-03 06:30"},
+		{"30 1 * * *", "2000-10-29", "05:30", "10-30 06:30"},
 	} {
 		inRig(t, func(r *rig) {
-			pass(time.Until(must(time.Parse(time.DateOnly, c.from))))
+			r.crash(time.Until(must(time.Parse(time.DateOnly, c.day))) + 5*time.Hour)
 			_, _, err := r.node.Catalog.Apply(r.caller("").Org, fmt.Appendf(nil,
 				"document: {dsl: 1.0.0, namespace: t, name: w, version: 1.0.0, metadata: {weir: {timezone: America/New_York}}}\nschedule: {cron: '%s'}\n%s", c.cron, echo))
 			check(err)
-			pass(30*time.Hour + 10*time.Minute)
+			pass(70 * time.Minute)
 			r.crash(0) // in autumn, between the two half past ones
-			pass(40 * time.Hour)
-			r.equal(each(r.runs("w"), func(run client.Run) string { return run.CreatedAt.UTC().Format("01-02 15:04") }), c.want)
+			pass(90 * time.Minute)
+			r.equal(each(r.runs("w"), func(run client.Run) string { return run.CreatedAt.UTC().Format("15:04") }), []string{c.fires})
+			r.equal(must(r.Trigger(ctx, "cron:t:w")).NextAt.UTC().Format("01-02 15:04"), c.next)
 		})
 	}
 }

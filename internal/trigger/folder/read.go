@@ -108,7 +108,12 @@ func parse(name string, data []byte) (format string, content []byte, err error) 
 			return "", nil, err
 		}
 		return "json", doc.Encoded(), nil
-	case ".csv", ".tsv", ".jsonl", ".ndjson":
+	case ".csv", ".tsv":
+		if len(data) == 0 {
+			return "", nil, errors.New("it is empty, as a failed export is; a table with no rows still has its header")
+		}
+		fallthrough
+	case ".jsonl", ".ndjson":
 		content, err = rows(inputs.NewReader(bytes.NewReader(data), name))
 		return "rows", content, err
 	}
