@@ -22,6 +22,18 @@ type Approval struct {
 	Status  string   `json:"status" enum:"open,decided,withdrawn"`
 	Choice  string   `json:"choice,omitempty"`
 	Answers []Answer `json:"answers"`
+	// Deferred is left out of lists.
+	Deferred []DeferredAnswer `json:"deferred,omitempty" doc:"Answers that got a 202, and that the run has yet to take or has refused."`
+	// Delivery is only in the reply to an answer.
+	Delivery string `json:"delivery,omitempty" enum:"inline,deferred"`
+}
+
+// A DeferredAnswer waits for its run, unless it has a Refusal.
+type DeferredAnswer struct {
+	Choice  string `json:"choice"`
+	By      string `json:"by"`
+	At      Time   `json:"at"`
+	Refusal string `json:"refusal,omitempty" doc:"Why it did not count, such as that the approval closed first."`
 }
 
 // A Vote is what an approver sends.

@@ -63,7 +63,7 @@ type EventHold struct {
 
 // A Delivery is the answer to events, or to a hook's payload.
 type Delivery struct {
-	Delivery string `json:"delivery" enum:"inline"`
+	Delivery string `json:"delivery" enum:"inline,deferred"`
 	// Runs were started or woken by this request.
 	Runs []string `json:"runs" nullable:"false"`
 	// Events are in the order of the request.

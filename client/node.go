@@ -47,6 +47,8 @@ type Status struct {
 	Throttle  Throttle  `json:"throttle"`
 	Nodes     []Node    `json:"nodes"`
 	Backlog   Backlog   `json:"backlog"`
+	// Delivery counts all orgs for the instance's admin.
+	Delivery DeliveryStatus `json:"delivery"`
 	// ActiveRuns is Runs.Active over all orgs. Only the instance's admin is told.
 	ActiveRuns *int64     `json:"activeRuns,omitempty"`
 	Runs       RunCounts  `json:"runs"`

@@ -22,8 +22,12 @@ func (s *server) approvalRoutes() {
 		})
 	route(s, directory.NeedView, describe("getApproval", "GET /v1/approvals/{id}", "Get an approval"),
 		func(v *visit, in *IDPath) (*reply[*client.Approval], error) { return ok(s.Approval(v.Org, in.ID)) })
-	route(s, directory.NeedOperate, describe("answerApproval", "POST /v1/approvals/{id}/answer", "Answer an approval in the token's name"),
-		func(v *visit, in *answerRequest) (*reply[*client.Approval], error) {
-			return ok(s.Answer(v, v.Org, in.ID, v.Name, in.Body))
+	route(s, directory.NeedOperate, deferrable(describe("answerApproval", "POST /v1/approvals/{id}/answer", "Answer an approval in the token's name")),
+		func(v *visit, in *answerRequest) (*varied[*client.Approval], error) {
+			approval, err := s.Answer(v, v.Org, in.ID, v.Name, in.Body)
+			if err != nil {
+				return nil, err
+			}
+			return byPath(approval.Delivery, approval), nil
 		})
 }

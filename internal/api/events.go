@@ -14,7 +14,7 @@ type eventQuery struct {
 func (s *server) eventRoutes() {
 	publish := withBody(describe("publishEvents", "POST /v1/events", "Send CloudEvents, all or none"),
 		"One event, an array of up to 1,000, or the data of an event whose attributes are in ce- headers.", client.EventType, client.EventBatchType, "*/*")
-	route(s, directory.NeedTrigger, publish, func(v *visit, _ *struct{}) (*reply[*client.Delivery], error) {
+	route(s, directory.NeedTrigger, deferrable(publish), func(v *visit, _ *struct{}) (*varied[*client.Delivery], error) {
 		body, err := v.body(maxInput, "the body")
 		if err != nil {
 			return nil, err
@@ -23,7 +23,7 @@ func (s *server) eventRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return ok(s.Triggers.Publish(v, v.Org, events))
+		return delivered(s.Triggers.Publish(v, v.Org, events))
 	})
 
 	list := describe("listEvents", "GET /v1/events", "List events with their outcomes, newest first")

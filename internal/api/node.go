@@ -26,7 +26,9 @@ func (s *server) nodeRoutes() {
 		func(v *visit, _ *struct{}) (*reply[client.Status], error) {
 			status, err := s.Status(v.Org)
 			if v.Instance {
-				status.ActiveRuns = new(s.ActiveRuns())
+				status.ActiveRuns, status.Delivery = new(s.ActiveRuns()), s.Delivery(nil)
+			} else {
+				status.Delivery = s.Delivery(v.Org)
 			}
 			return ok(status, err)
 		})
@@ -36,16 +38,19 @@ func (s *server) nodeRoutes() {
 			s.audit(v, "throttle.set", fmt.Sprintf("paused: %t", in.Body.Paused))
 			return ok(throttle, err)
 		})
+	s.deliveryRoutes()
 	route(s, directory.NeedView, describe("getUsage", "GET /v1/usage", "Get the org's use of each quota"),
 		func(v *visit, _ *struct{}) (*reply[client.Usage], error) { return ok(s.Usage(v.Org), nil) })
 
 	route(s, directory.NeedInstance, describe("getConfig", "GET /v1/config", "List each setting's value and where it came from"),
 		func(*visit, *struct{}) (*reply[client.Page[client.Setting]], error) {
 			var page client.Page[client.Setting]
-			live := s.liveSettings()
+			live, delivery := s.liveSettings(), s.Delivery(nil)
 			for _, entry := range s.Settings.Report() {
 				if now, isLive := live[entry.Key]; isLive && now != entry.Value {
 					entry.Value, entry.Origin = now, "API, until the next restart"
+				} else if entry.Key == "workflow-eventdelivery-throttle" && delivery.Overridden {
+					entry.Value, entry.Origin = delivery.Throttle, fmt.Sprintf("API, until it is reset to %v (%s)", entry.Value, entry.Origin)
 				}
 				text, err := json.Marshal(entry.Value)
 				if err != nil {

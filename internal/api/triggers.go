@@ -55,8 +55,8 @@ func (s *server) hookRoutes() {
 	route(s, directory.NeedAdmin, describe("deleteHook", "DELETE /v1/hooks/{name}", "Delete a hook"), deleting(s.Triggers.DeleteHook))
 
 	receive := withBody(describe("receiveWebhook", "POST /v1/hooks/{org}/{name}", "Send a webhook, with the hook's own signature or key"), "Any JSON.", "application/json")
-	open(s, receive, nil, func(v *visit, in *webhookPath) (*reply[*client.Delivery], error) {
-		return ok(s.Triggers.Receive(v, in.Org, in.Name, v.request, func() ([]byte, error) { return v.body(maxInput, "the payload") }))
+	open(s, deferrable(receive), nil, func(v *visit, in *webhookPath) (*varied[*client.Delivery], error) {
+		return delivered(s.Triggers.Receive(v, in.Org, in.Name, v.request, func() ([]byte, error) { return v.body(maxInput, "the payload") }))
 	})
 }
 

@@ -54,6 +54,13 @@ func (r *remote) printApproval(a *client.Approval) {
 	for _, answer := range a.Answers {
 		rows = append(rows, []string{"Answer", fmt.Sprintf("%s by %s at %s  %s", answer.Choice, answer.By, clock(&answer.At), answer.Comment)})
 	}
+	for _, answer := range a.Deferred {
+		outcome := "is stored, and waits for the run to take it"
+		if answer.Refusal != "" {
+			outcome = "did not count: " + answer.Refusal
+		}
+		rows = append(rows, []string{"Deferred", fmt.Sprintf("%s by %s at %s %s", answer.Choice, answer.By, clock(&answer.At), outcome)})
+	}
 	if table(r.out, rows...); a.Detail != "" {
 		fmt.Fprintf(r.out, "\n%s\n", printable(a.Detail, "\n\t"))
 	}

@@ -2,19 +2,22 @@ package cli
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/flow"
 )
 
 // throttleAdvice says what to try for each reason.
 var throttleAdvice = map[string]string{
-	"load":    "It releases as the backlog clears. To start tasks faster try `weir workers set --threads 2`; to take longer bursts, raise systemThrottle.maximumTaskWait.",
+	"load":    "It releases as the backlog clears. If the machine has idle cores, try a higher `weir workers set --threads`; to take longer bursts, raise systemThrottle.maximumTaskWait.",
 	"memory":  "Try a lower max_live_run_memory or max_calls_in_flight, or give the node more memory and raise systemThrottle.maximumMemory.",
 	"disk":    "Free some space on the data folder's disk; it then releases by itself.",
-	"store":   "Look at the data folder's disk; it releases by itself when commits are quick again.",
+	"store":   "Look at the data folder's disk; it releases by itself when commits succeed and are quick again.",
 	"startup": "`weir throttle restart` lifts it until the next boot.",
 	"manual":  "`weir throttle restart` lifts it.",
 }
@@ -22,10 +25,15 @@ var throttleAdvice = map[string]string{
 func throttleInWords(throttle *client.Throttle) (lines []string) {
 	for _, d := range throttle.Details {
 		cause := fmt.Sprintf("%s, and %s is %s", d.Current, d.Setting, d.Limit)
-		if d.Reason == "manual" {
+		switch {
+		case d.Reason == "manual":
 			cause = "an operator paused pickups"
-		} else if d.Reason == "startup" {
+		case d.Reason == "startup":
 			cause = "the node booted with " + d.Setting + " on"
+		case d.Reason == "memory":
+			cause = "the process uses " + cause
+		case strings.HasPrefix(d.Current, flow.CommitsFail): // no setting helps with that
+			cause = d.Current
 		}
 		lines = append(lines, fmt.Sprintf("New work has been refused for %s (%s): %s.", span(time.Since(d.Since.Time)), d.Reason, cause), throttleAdvice[d.Reason])
 	}
@@ -38,6 +46,9 @@ func diagnose(s *client.Status) []string {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if !s.Workers.JobWorker.Running {
 		say("New runs are refused because the job worker is deactivated. `weir workers activate --jobs` turns it on.")
+	}
+	if s.Delivery.Deferred > 0 {
+		lines = append(lines, deferredInWords(&s.Delivery))
 	}
 	b, hold := s.Backlog, s.Backlog.HeldBy
 	if hold == nil {
@@ -57,12 +68,22 @@ func diagnose(s *client.Status) []string {
 	say("%s runs have not started, because %s (%s).", humanize.Comma(s.Runs.Pending), fmt.Sprintf(words.cause, hold.Value), hold.Limit)
 	rates := fmt.Sprintf("%s arrive and %s start each second", humanize.CommafWithDigits(b.Arriving, 1), humanize.CommafWithDigits(b.Starting, 1))
 	switch {
+	case b.EmptyAt != nil && b.Starting < 0.1: // as between the bursts of a quota
+		say("The backlog is not growing, and should be empty at about %s, in %s.", clock(b.EmptyAt), span(time.Until(b.EmptyAt.Time)))
 	case b.EmptyAt != nil:
 		say("The backlog is shrinking (%s), and should be empty at about %s, in %s.", rates, clock(b.EmptyAt), span(time.Until(b.EmptyAt.Time)))
+	case b.Arriving > b.Starting && s.Throttle.Engaged:
+		say("The backlog was growing until the throttle engaged (of late, %s).", rates)
 	case b.Arriving > b.Starting:
 		say("The backlog is growing (%s), so at this rate it will not empty.", rates)
 	default:
 		say("The backlog is neither growing nor shrinking (%s).", rates)
+	}
+	if at := hold.EstimatedStart; b.EmptyAt == nil && at != nil {
+		say("The last of those now waiting should start at about %s, in %s.", clock(at), span(time.Until(at.Time)))
+	}
+	if slices.Contains(s.Throttle.Reasons, "store") {
+		return lines // whatever seems to hold them, no setting starts a run that cannot be stored
 	}
 	return append(lines, words.remedy)
 }

@@ -171,5 +171,8 @@ func (r *remote) sendEvents(events ...json.RawMessage) error {
 			}
 			return []string{a.ID, eventOutcome(a.EventOutcome)}
 		})
+		if d.Delivery == client.Deferred {
+			fmt.Fprintln(r.out, "Stored, and delivered in the background. `weir events get ID` has the latest outcome.")
+		}
 	})
 }

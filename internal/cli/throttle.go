@@ -18,13 +18,17 @@ func throttleCommand() *cobra.Command {
 		pauseCommand(&cobra.Command{Use: "pause", Short: "Refuse all new work until it is restarted; accepted work goes on"}, true),
 		pauseCommand(&cobra.Command{Use: "restart", Aliases: []string{"resume"}, Short: "Take new work again, after a pause or a throttled boot"}, false),
 		remoteCommand(&cobra.Command{Use: "drain", Short: "Pause, and wait until active work is done", Args: cobra.NoArgs}, drain),
+		deliveryCommand(),
 	)
 	return cmd
 }
 
 func showThrottle(r *remote, _ []string) error {
 	status, err := r.Status(r.ctx)
-	return show(r, status, err, func(s *client.Status) { r.printThrottle(&s.Throttle) })
+	return show(r, status, err, func(s *client.Status) {
+		r.printThrottle(&s.Throttle)
+		r.printDelivery(&s.Delivery)
+	})
 }
 
 func (r *remote) printThrottle(throttle *client.Throttle) {
@@ -60,6 +64,9 @@ func drain(r *remote, _ []string) error {
 			})
 		}
 		line := fmt.Sprintf("Draining: %s active runs", humanize.Comma(*status.ActiveRuns))
+		if deferred := status.Delivery.Deferred; deferred > 0 {
+			line += " and " + humanize.Comma(deferred) + " deferred events"
+		}
 		if at := status.Backlog.EmptyAt; at != nil {
 			line += ", about " + max(time.Until(at.Time).Round(time.Second), time.Second).String() + " left"
 		} else if !status.Workers.TaskWorker.Running {

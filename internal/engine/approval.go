@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -80,13 +78,18 @@ func (e *Engine) Approval(org *directory.Org, id string) (*client.Approval, erro
 	if err != nil {
 		return nil, err
 	}
+	deferred, err := e.Store.DeferredAnswers(run, 0) // first, so that none is missed on its way into the row
+	if err != nil {
+		return nil, err
+	}
 	row, err := e.Store.Approval(org.ID, run, visit)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, noApproval(id)
 	} else if err != nil {
 		return nil, err
 	}
-	return e.viewApproval(row)
+	view, err := e.viewApproval(row)
+	return view, errors.Join(err, e.viewDeferred(view, visit, deferred))
 }
 
 // Approvals lists the open approvals or the closed ones.
@@ -111,32 +114,4 @@ func (e *Engine) Approvals(org *directory.Org, open bool, cursor string) (*clien
 		page.Items = append(page.Items, *view)
 	}
 	return page, nil
-}
-
-// Answer answers an approval in a caller's name.
-func (e *Engine) Answer(ctx context.Context, org *directory.Org, id, by string, vote client.Vote) (*client.Approval, error) {
-	if _, err := e.Approval(org, id); err != nil {
-		return nil, err
-	}
-	number, visit, _ := e.approvalNumbers(id)
-	_, err := e.order(ctx, org, number, &order{do: func(r *run, now time.Time) error {
-		err := interp.ErrApprovalClosed
-		if r.machine != nil {
-			err = r.machine.Answer(uint64(visit), interp.Answer{By: by, Choice: vote.Choice, Comment: vote.Comment}, now)
-		}
-		status := http.StatusConflict
-		switch {
-		case err == nil:
-			return nil
-		case errors.Is(err, interp.ErrNotApprover):
-			status = http.StatusForbidden
-		case errors.Is(err, interp.ErrUnknownChoice):
-			status = http.StatusUnprocessableEntity
-		}
-		return problem.New(status, "%s", r.shelf.mask().Text(err.Error()))
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return e.Approval(org, id)
 }

@@ -89,6 +89,7 @@ type Engine struct {
 	phase     phase
 	throttle  flow.Throttle
 	monitor   monitor
+	delivery  deliveryGate
 
 	work                 flow.Turns[*run]
 	threads, wantThreads int
@@ -141,6 +142,7 @@ func (e *Engine) Serve(hooks Hooks) {
 	e.goroutine.Go(e.write)
 	e.setWorkers(e.gate.limiter.Rate(), e.Settings.ThreadCount, e.Settings.TaskWorkerEnabled)
 	e.logRate()
+	e.resumeDelivery()
 	now := time.Now()
 	e.monitor.alarm.set(now.Add(busyPulse), e.pulse)
 	for _, t := range e.tenants {

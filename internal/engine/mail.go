@@ -37,6 +37,7 @@ const (
 	parentLeft
 	newEvent
 	review // the plan has changed
+	newAnswer
 )
 
 func (l letter) encode() []byte { return mustEncode(&l) }
@@ -84,6 +85,8 @@ func (r *run) read(m mail, now time.Time) error {
 
 func (r *run) readLetter(m mail, now time.Time) (err error) {
 	switch {
+	case m.letter.Kind == newAnswer:
+		err = r.takeAnswers(now)
 	case r.row.Status.Ended():
 	case m.letter.Kind == parentLeft:
 		r.cancel("its parent no longer awaits it", now)

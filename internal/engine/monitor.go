@@ -129,6 +129,7 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 		}
 		count(t.backlog.Startable(now)+t.backlog.Admitted(), cmp.Or(l.lastBegun, e.booted))
 	}
+	count(t.deliveries.backlog-l.ready, t.deliveries.oldest) // the runs of deferred events are mostly counted above
 	if l.ready == 0 {
 		l.since = time.Time{}
 		return 0

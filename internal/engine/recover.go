@@ -38,8 +38,11 @@ func (e *Engine) recover() (err error) {
 		if err != nil {
 			return err
 		}
-		e.tenants[lane.Org].backlog.RestoreLane(now, lane.Lane, lane.Waiting, lane.Oldest, lane.LastPlace)
-		e.markBusy(e.tenants[lane.Org], now)
+		e.tenantOf(lane.Org).backlog.RestoreLane(now, lane.Lane, lane.Waiting, lane.Oldest, lane.LastPlace)
+		e.markBusy(e.tenantOf(lane.Org), now)
+	}
+	if err := e.restoreDelivery(); err != nil {
+		return err
 	}
 	return e.restoreThrottle(now)
 }
@@ -62,8 +65,8 @@ func (e *Engine) restoreWindows(now time.Time) error {
 	var tasks []flow.Grant
 	restorers := map[string]func(store.Grant){
 		tasksQuota:  func(g store.Grant) { tasks = append(tasks, g.Grant) },
-		runsQuota:   func(g store.Grant) { e.tenants[g.Org].backlog.RestoreStart(now, g.Key, g.Grant, g.Memory) },
-		emailsQuota: func(g store.Grant) { e.tenants[g.Org].emails.Restore(now, g.Grant, g.Memory) },
+		runsQuota:   func(g store.Grant) { e.tenantOf(g.Org).backlog.RestoreStart(now, g.Key, g.Grant, g.Memory) },
+		emailsQuota: func(g store.Grant) { e.tenantOf(g.Org).emails.Restore(now, g.Grant, g.Memory) },
 	}
 	for quota, restore := range restorers {
 		for g, err := range e.Store.Grants(quota, now) {
@@ -77,3 +80,6 @@ func (e *Engine) restoreWindows(now time.Time) error {
 	e.gate.limiter = flow.NewLimiter(now, rate, tasks)
 	return nil
 }
+
+// tenantOf also finds an org that has been deleted, and left records behind.
+func (e *Engine) tenantOf(org int64) *tenant { return e.tenant(e.Directory.OrgByID(org), e.booted) }

@@ -65,6 +65,8 @@ type run struct {
 	turns    int
 	dirty    bool
 	pace     pace
+
+	lastAnswer int64 // the newest deferred answer that it has dealt with
 }
 
 // change returns what the run's next save will commit.

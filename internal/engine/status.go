@@ -69,6 +69,9 @@ func (e *Engine) viewBacklog(org *directory.Org) (backlog client.Backlog, err er
 		backlog.EmptyAt = hold.EstimatedStart // a quota starts runs in bursts, which a rate of late would miss
 	case shrinking > 0:
 		backlog.EmptyAt = optional(now.Add(time.Duration(min(float64(t.backlog.Waiting())/shrinking, 1e9) * float64(time.Second))))
+		if last := hold.EstimatedStart; last != nil && last.After(backlog.EmptyAt.Time) {
+			backlog.EmptyAt = last // the burst that a quota has just let through will not go on
+		}
 	}
 	return backlog, err
 }
@@ -115,7 +118,7 @@ func (e *Engine) active(t *tenant) int64 {
 			n++
 		}
 	}
-	if t.runningFrom != 0 || t.hasLetters || t.timersBehind {
+	if t.runningFrom != 0 || t.hasLetters || t.timersBehind || t.deliveries.backlog > 0 {
 		n++ // at least one more is on disk
 	}
 	return n

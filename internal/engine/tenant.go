@@ -52,6 +52,8 @@ type tenant struct {
 	trend   flow.Trend
 	load    load
 	busy    bool
+
+	deliveries deliveries
 	// Runs ended since boot, by status.
 	ended, endedTopLevel [store.Cancelled + 1]int64
 }

@@ -5,20 +5,17 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/vault"
 )
 
 const (
-	// A reply waits for so many runs, for so long. The others go on all the same.
-	inlineRuns = 64
-	inlineTime = 2 * time.Second
 	// listedRuns is the most runs that are shown for one event.
 	listedRuns = 1000
 	// A page of events ends once it has read so many bytes.
@@ -30,7 +27,7 @@ var byWeight = []string{
 }
 
 // acknowledge answers for events that are on disk.
-func (ts *Triggers) acknowledge(ctx context.Context, org *directory.Org, entries []logged) (*client.Delivery, error) {
+func (ts *Triggers) acknowledge(ctx context.Context, passage *engine.Passage, entries []logged) (*client.Delivery, error) {
 	var runs []int64
 	for _, entry := range entries {
 		if entry.duplicate {
@@ -45,7 +42,7 @@ func (ts *Triggers) acknowledge(ctx context.Context, org *directory.Org, entries
 		}
 	}
 	slices.Sort(runs)
-	delivery := ts.advance(ctx, org, slices.Compact(runs))
+	delivery := ts.advance(ctx, passage, slices.Compact(runs))
 	for _, entry := range entries {
 		outcome, err := ts.outcome(int64(entry.number))
 		if err != nil {
@@ -56,19 +53,12 @@ func (ts *Triggers) acknowledge(ctx context.Context, org *directory.Org, entries
 	return delivery, nil
 }
 
-// advance gives runs the time to reach their next commit.
-func (ts *Triggers) advance(ctx context.Context, org *directory.Org, runs []int64) *client.Delivery {
-	ctx, cancel := context.WithTimeout(ctx, inlineTime)
-	defer cancel()
-	delivery := &client.Delivery{Delivery: "inline", Runs: make([]string, len(runs))}
-	var group sync.WaitGroup
+// advance sends runs on their way by the passage's path.
+func (ts *Triggers) advance(ctx context.Context, passage *engine.Passage, runs []int64) *client.Delivery {
+	delivery := &client.Delivery{Delivery: passage.Deliver(ctx, runs), Runs: make([]string, len(runs))}
 	for i, run := range runs {
-		if delivery.Runs[i] = ts.engine.Name(run); i < inlineRuns {
-			// The work is accepted, so a run that is late does not fail the request.
-			group.Go(func() { _ = ts.engine.CatchUp(ctx, org, run) })
-		}
+		delivery.Runs[i] = ts.engine.Name(run)
 	}
-	group.Wait()
 	return delivery
 }
 

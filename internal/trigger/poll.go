@@ -31,13 +31,21 @@ type poll struct {
 
 func (ts *Triggers) watch(t *trigger) {
 	arrivals := &folder.Arrivals{Pattern: t.pickup.Pattern, Settle: duration(t.pickup.Settle)}
-	for interval := duration(t.pickup.Interval); t.life.Err() == nil; t.pause(interval) {
-		if err := ts.look(t, arrivals); t.life.Err() == nil {
+	for t.life.Err() == nil {
+		interval := duration(t.pickup.Interval)
+		err := ts.engine.Admits(ts.engine.Directory.OrgByID(t.row.Org))
+		if err == nil {
+			err = ts.look(t, arrivals)
+		} else {
+			interval = min(interval, retryAfter) // the look that was missed comes soon after the release
+		}
+		if t.life.Err() == nil {
 			ts.hold(t, err)
 		}
 		t.mu.Lock()
 		t.row.NextAt = time.Now().Add(interval).UnixMicro()
 		t.mu.Unlock()
+		t.pause(interval)
 	}
 }
 

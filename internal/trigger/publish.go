@@ -28,6 +28,8 @@ type publication struct {
 	depth int64
 	// hook is the hook that the events came through, or nil.
 	hook *trigger
+	// passage is nil for an emit, which has no request.
+	passage *engine.Passage
 
 	starters   []*trigger // the trigger of each start
 	gatherings map[*trigger]*gathering
@@ -52,7 +54,7 @@ func (ref eventRef) resolve(r engine.Receipt) int64 {
 }
 
 // Publish logs valid CloudEvents, all or none, and returns once the runs that
-// they start or wake have moved on.
+// they start or wake have moved on, or have been left to the deliverer.
 func (ts *Triggers) Publish(ctx context.Context, org *directory.Org, envelopes []map[string]any) (*client.Delivery, error) {
 	return (&publication{Triggers: ts, org: org}).deliver(ctx, envelopes)
 }
@@ -62,11 +64,13 @@ func (p *publication) deliver(ctx context.Context, envelopes []map[string]any) (
 	for i, envelope := range envelopes {
 		events[i].Envelope = envelope
 	}
+	p.passage = p.engine.Pass(p.org)
+	defer p.passage.End()
 	entries, err := p.publish(events)
 	if err != nil {
 		return nil, err
 	}
-	return p.acknowledge(ctx, p.org, entries)
+	return p.acknowledge(ctx, p.passage, entries)
 }
 
 // Emit is engine.Hooks.Emit.
@@ -143,6 +147,9 @@ func (p *publication) submit() (engine.Receipt, error) {
 	p.Also = func(r engine.Receipt, ops *store.Ops) {
 		for _, write := range p.writes {
 			write(r, ops)
+		}
+		if p.passage != nil {
+			p.passage.Record(r, ops)
 		}
 		if p.hook != nil {
 			firings[p.hook] = store.Firing{LastAt: p.now.UnixMicro()}

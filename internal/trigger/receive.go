@@ -63,10 +63,13 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 	}
 	gitHubEvent := r.Header.Get("X-GitHub-Event")
 	if gitHubEvent == "ping" && t.hook.Verify != client.VerifyStandard { // there, an added header must not swallow a signed delivery
-		return ts.advance(ctx, org, nil), nil
+		return &client.Delivery{Delivery: client.Inline, Runs: []string{}}, nil
 	}
 	id, err := deliveryID(t, r.Header)
 	if err != nil {
+		return nil, err
+	}
+	if err := ts.admits(org, t, id); err != nil {
 		return nil, err
 	}
 	payload, err := readPayload(t, body)
@@ -87,6 +90,21 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 		return nil, problem.New(http.StatusBadRequest, "the payload does not make an event: %v", err)
 	}
 	return (&publication{Triggers: ts, org: org, hook: t}).deliver(ctx, []map[string]any{event})
+}
+
+// admits refuses for the system throttle before the payload costs anything. A
+// repeat starts nothing, and only its payload tells whether an event wakes a run.
+func (ts *Triggers) admits(org *directory.Org, t *trigger, id string) error {
+	if t.hook.Workflow == "" {
+		return nil
+	}
+	refusal := ts.engine.Admits(org)
+	if refusal != nil && id != "" {
+		if _, err := ts.engine.Store.Delivery(org.ID, t.name, id, time.Now().Add(-duplicateWindow).UnixMicro()); err == nil {
+			return nil
+		}
+	}
+	return refusal
 }
 
 // deliveryID prefers the header that the hook's kind of sender sets. Standard
@@ -124,25 +142,28 @@ func readPayload(t *trigger, body func() ([]byte, error)) (*value.Doc, error) {
 }
 
 func (ts *Triggers) startFromHook(ctx context.Context, org *directory.Org, t *trigger, id string, payload *value.Doc) (*client.Delivery, error) {
-	runs, first, err := ts.startOnce(t, id, payload)
+	passage := ts.engine.Pass(org)
+	defer passage.End()
+	runs, first, err := ts.startOnce(t, passage, id, payload)
 	if err != nil {
 		return nil, err
 	}
-	delivery := ts.advance(ctx, org, runs)
+	delivery := ts.advance(ctx, passage, runs)
 	delivery.DuplicateOf = ts.engine.Name(first)
 	return delivery, nil
 }
 
 // startOnce starts a run, or returns the one that the delivery started the first time.
-func (ts *Triggers) startOnce(t *trigger, id string, payload *value.Doc) (runs []int64, first int64, err error) {
+func (ts *Triggers) startOnce(t *trigger, passage *engine.Passage, id string, payload *value.Doc) (runs []int64, first int64, err error) {
 	org, now := t.row.Org, time.Now()
-	var remember func(engine.Receipt, *store.Ops)
+	remember := passage.Record
 	if since := now.Add(-duplicateWindow).UnixMicro(); id != "" {
 		defer ts.claims.take(claim{org, t.row.ID, id})()
 		if first, err := ts.engine.Store.Delivery(org, t.name, id, since); !errors.Is(err, store.ErrNotFound) {
 			return nil, first, err
 		}
 		remember = func(r engine.Receipt, ops *store.Ops) {
+			passage.Record(r, ops)
 			ops.PutDelivery(org, t.name, id, r.Runs[0], now.UnixMicro(), since)
 		}
 	}
