@@ -46,7 +46,7 @@ func install(t *testing.T, files map[string]string) *installation {
 	t.Cleanup(func() {
 		server.Close()
 		check(n.Close(t.Context()))
-		check(folder.Unlock())
+		folder.Unlock()
 	})
 	t.Setenv("WEIR_URL", server.URL)
 	t.Setenv("WEIR_TOKEN", token)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 
@@ -59,9 +60,15 @@ func serve(cmd *cobra.Command, _ []string) error {
 	})
 }
 
+// ballast is never touched, so it takes no memory. It stops the collector from
+// running a hundred times a second over a heap that is nearly empty.
+var ballast []byte
+
 // tuneCollector has garbage collected before it can engage the system throttle,
 // unless the operator has chosen otherwise.
 func tuneCollector(maxMemory int64) {
+	ballast = make([]byte, min(12<<20, maxMemory/32))
+	runtime.KeepAlive(ballast)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(maxMemory / 10 * 7)
 	}

@@ -75,7 +75,7 @@ func (e *execution) execute() {
 	must(t, err)
 	folder, err := node.Lock(t.TempDir())
 	must(t, err)
-	defer func() { must(t, folder.Unlock()) }()
+	defer folder.Unlock()
 	n, err := node.Open(settings, slog.New(slog.NewTextHandler(t.Output(), nil)), node.Options{Folder: folder, StoreDir: folder.Path, Unscheduled: true})
 	must(t, err)
 	must(t, n.Serve())

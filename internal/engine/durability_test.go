@@ -38,10 +38,8 @@ func TestOneBadRunDoesNotFailItsBatch(t *testing.T) {
 				run, err := home.try("call", fmt.Sprintf(`{"source": %q}`, source), source)
 				if source == "bad" {
 					problemOf(t, err, http.StatusServiceUnavailable)
-				} else if err != nil {
-					t.Error(err)
 				} else {
-					home.complete(run.ID)
+					home.complete(must(run, err).ID)
 				}
 			})
 		}
@@ -283,5 +281,19 @@ func checkHistory(org team, id string) {
 	}
 	if run := org.run(id); run.Status == client.Completed && len(completed) != 9 || run.Status == client.Faulted && run.Error.Detail != "down" {
 		org.t.Errorf("%s is %s (%+v): %v", id, run.Status, run.Error, org.attempts(id))
+	}
+}
+
+// Skipped tasks need no permit, so closing the gate does not stop this loop.
+// The clock would never move in virtual time.
+func TestShutdownDoesNotWaitForALoopWithoutTasks(t *testing.T) {
+	r := newRig(t)
+	home := r.home()
+	home.define("spin", "do: [{again: {do: [{never: {if: 'false', set: {a: 1}}}], then: again}}]")
+	id := home.start("spin", "")
+	r.restart()
+	defer r.stop(0)
+	if run := must(r.Cancel(background, home.org(), id, "a test")); run.Status != client.Cancelled {
+		t.Errorf("%+v", run)
 	}
 }

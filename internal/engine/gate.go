@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/flow"
@@ -37,8 +38,8 @@ const idleGap = 5 * time.Millisecond
 // issueTickets queues the tasks that the turn left ready. An effect's ticket
 // waits until the state before it is stored.
 func (e *Engine) issueTickets(r *run, now time.Time) {
-	for i := len(r.shelved) - 1; i >= 0; i-- {
-		e.gate.ready.PushFront(&r.tenant.ready, r.shelved[i])
+	for _, k := range slices.Backward(r.shelved) {
+		e.gate.ready.PushFront(&r.tenant.ready, k)
 	}
 	r.shelved = nil
 	if r.machine == nil || r.row.Status == store.Suspended || r.waiting.Len() == 0 || r.stepsDue(now).After(now) {

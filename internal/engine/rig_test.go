@@ -321,11 +321,11 @@ func busiest(moments []time.Time, length time.Duration) (most int) {
 	return most
 }
 
-func problemOf(t *testing.T, err error, status int) *client.Problem {
+func problemOf(t *testing.T, err error, status int) client.Problem {
 	t.Helper()
 	p, ok := errors.AsType[*client.Problem](err)
 	if !ok || p.Status != status {
 		t.Fatalf("got %v, want a problem with status %d", err, status)
 	}
-	return p
+	return *p
 }

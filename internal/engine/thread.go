@@ -21,6 +21,8 @@ type turn struct {
 	at      time.Time
 	memory  time.Duration // how long the quotas need the run's start stored
 	canSave bool
+	// closing says that the node is shutting down and the run has no news, so it only saves.
+	closing bool
 	more    bool // its time slice ran out
 }
 
@@ -45,7 +47,7 @@ func (e *Engine) thread() {
 	for permitFirst := false; e.threads <= e.wantThreads && e.phase != stopped; permitFirst = !permitFirst {
 		var t turn
 		now := time.Now()
-		if !(permitFirst && e.nextPermit(&t, now) || e.nextWork(&t, now) || !permitFirst && e.nextPermit(&t, now)) {
+		if found := permitFirst && e.nextPermit(&t, now) || e.nextWork(&t, now) || !permitFirst && e.nextPermit(&t, now); !found {
 			e.progressed()
 			e.idle.Wait()
 			continue
@@ -83,6 +85,7 @@ func (e *Engine) nextWork(t *turn, now time.Time) bool {
 
 func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 	t.run, t.letters, t.failed, t.at, t.canSave = r, r.mail, r.failure, now, !r.saving
+	t.closing = e.phase != serving && len(r.mail) == 0
 	r.mail, r.busy = nil, true
 	e.turning++
 	if begins && r.failure == nil {
@@ -121,7 +124,7 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 		r.tenant.pacer = r
 	}
 	// A run that only computes waits for its commit, which keeps it from outrunning the disk.
-	if again := r.again || r.unsaved && !r.saving || t.more && t.canSave || r.admitted && e.lineOpen(r.tenant); again {
+	if again := r.again || r.unsaved && !r.saving || t.more && t.canSave && e.phase == serving || r.admitted && e.lineOpen(r.tenant); again {
 		r.again = false
 		e.enqueue(r)
 	}

@@ -21,7 +21,7 @@ func (t team) expectThrottle(reasons ...string) {
 	}
 }
 
-func (t team) expectRefusal(name, reason string) *client.Problem {
+func (t team) expectRefusal(name, reason string) client.Problem {
 	t.t.Helper()
 	_, err := t.try(name, "", "")
 	p := problemOf(t.t, err, http.StatusServiceUnavailable)

@@ -67,7 +67,7 @@ func (t *turn) advance() error {
 		t.letters = t.letters[1:]
 		t.carryOut(t.at)
 	}
-	if t.machine != nil && t.row.Status != store.Suspended {
+	if t.machine != nil && t.row.Status != store.Suspended && !t.closing {
 		t.interpret()
 	}
 	switch {

@@ -76,10 +76,12 @@ func (j *Job) enter(ctx context.Context, path string) (stay bool, err error) {
 		j.Folder = j.state
 	}
 	if j.Node, err = node.Open(j.spec.Settings, j.spec.Log, node.Options{Folder: j.Folder, StoreDir: path, Unscheduled: true}); err != nil {
-		return false, errors.Join(err, j.state.Unlock())
+		j.state.Unlock()
+		return false, err
 	}
 	if stay, err = j.skipAccepted(); !stay || err != nil {
-		return false, errors.Join(err, j.Node.Close(ctx), j.state.Unlock())
+		defer j.state.Unlock()
+		return false, errors.Join(err, j.Node.Close(ctx))
 	}
 	return true, nil
 }
@@ -136,8 +138,8 @@ func (j *Job) prepare() (err error) {
 // Leave lets go of the state once the node is closed. That of a finished job is
 // deleted from the cache, or set aside in the data folder, so that the same
 // command given again runs again.
-func (j *Job) Leave(finished bool) error {
-	err := j.state.Unlock()
+func (j *Job) Leave(finished bool) (err error) {
+	j.state.Unlock()
 	if finished {
 		// Renaming first means that a crash cannot leave half a store to be resumed.
 		done := filepath.Join(filepath.Dir(j.state.Path), "finished-"+filepath.Base(j.state.Path))
@@ -146,7 +148,7 @@ func (j *Job) Leave(finished bool) error {
 		}
 	}
 	if j.Folder != j.state {
-		err = errors.Join(err, j.Folder.Unlock())
+		j.Folder.Unlock()
 	}
 	return err
 }

@@ -77,9 +77,9 @@ func (f *Folder) retract() {
 func (f *Folder) Advertise(url string) error { return f.write(urlFile, url) }
 
 // Unlock lets go of the folder.
-func (f *Folder) Unlock() error {
+func (f *Folder) Unlock() {
 	f.retract()
-	return f.lock.Unlock()
+	f.lock.Close()
 }
 
 func (f *Folder) credentials(settings *config.Settings) (key []byte, token string, err error) {

@@ -79,7 +79,8 @@ func (r *rig) boot() {
 	r.node, r.handler = n, api.NewServer(n).Handler
 	r.stop = func() {
 		r.stop = func() {}
-		check(errors.Join(n.Close(ctx), folder.Unlock()))
+		check(n.Close(ctx))
+		folder.Unlock()
 	}
 }
 
@@ -142,7 +143,7 @@ func (r *rig) post(path, body string, header ...string) (client.Delivery, *clien
 	r.handler.ServeHTTP(recorder, request)
 	var delivery client.Delivery
 	var problem *client.Problem
-	if recorder.Code == http.StatusOK {
+	if recorder.Code < http.StatusMultipleChoices {
 		check(json.Unmarshal(recorder.Body.Bytes(), &delivery))
 	} else {
 		check(json.Unmarshal(recorder.Body.Bytes(), &problem))

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -24,6 +25,12 @@ var migrations embed.FS
 // Open opens the database file, creating or migrating it. The caller makes
 // sure that no other process has it open.
 func Open(ctx context.Context, path string) (*store.Store, error) {
+	// SQLite would let everyone read it. Its other files take this one's mode.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	file.Close()
 	write, err := connect(path,
 		"auto_vacuum(incremental)", // can only be chosen while the file is empty
 		"journal_mode(wal)",
