@@ -41,6 +41,17 @@ func transferTime(size int64) time.Duration {
 	return 15*time.Second + time.Duration(size/slowest)*time.Second
 }
 
+// timed puts a deadline on every body, which reading it extends. net/http reads
+// what a handler left unread before it answers, and would wait for that for ever.
+func timed(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTime(smallBody)))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 // body reads the request's body, which the refusal calls what.
 func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
 	size := v.request.ContentLength

@@ -48,7 +48,7 @@ func NewServer(n *node.Node) *http.Server {
 	}
 	s.mux.HandleFunc("/", s.unknown)
 	return &http.Server{
-		Handler: s.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: timed(s.mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
 }
