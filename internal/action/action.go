@@ -46,6 +46,7 @@ type Actions struct {
 	sandbox    *script.Sandbox
 	shell      *shell.Runner
 	sources    *web.Documents[string]
+	schemas    *web.Documents[effect.Schema]
 	allowShell bool
 }
 
@@ -60,6 +61,7 @@ func New(config Config) *Actions {
 		sandbox:    script.New(),
 		shell:      shell.New(),
 		sources:    web.NewDocuments(client, outcome.Script, func(code []byte, _ *url.URL) (string, error) { return string(code), nil }),
+		schemas:    web.NewDocuments[effect.Schema](client, outcome.Output, nil),
 		allowShell: config.AllowShell,
 	}
 }
@@ -71,6 +73,8 @@ func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
 		return a.runScript(ctx, r, call.Terms)
 	case *effect.Shell:
 		return a.runShell(ctx, r, call.Terms)
+	case *effect.SchemaFetch:
+		return a.fetchSchema(ctx, r, call.Terms)
 	}
 	return a.callOut(ctx, call)
 }

@@ -49,9 +49,11 @@ type Terms struct {
 	InputSize, OutputSize, ScriptSize plan.Size
 }
 
-// A Result is how a call ended. Exactly one of Output and Fault is set.
+// A Result is how a call ended. Exactly one of Output and Fault is set, except
+// that a SchemaFetch has Schema in place of Output.
 type Result struct {
 	Output *value.Doc
+	Schema Schema
 	Fault  *fault.Fault
 	// RetryAfter is how long the other side asked callers to stay away.
 	RetryAfter time.Duration

@@ -46,6 +46,8 @@ type pace struct {
 	inLane, hasPlace, hasCore, stopped bool
 	since                              time.Time
 	spent                              time.Duration
+	// waited ends the time slice: the turn's clock and permit are stale.
+	waited bool
 }
 
 // yield is expr.Env.Yield for work that holds no thread.

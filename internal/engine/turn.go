@@ -115,7 +115,7 @@ func (t *turn) interpret() {
 		if steps%8 == 7 && (t.permit == nil || t.permit.frame != nil) {
 			now = time.Now()
 		}
-		if t.more = steps >= sliceSteps || now.Sub(t.at) > sliceTime; t.more {
+		if t.more = steps >= sliceSteps || now.Sub(t.at) > sliceTime || t.pace.waited; t.more {
 			return
 		}
 		if m.Step(now) {

@@ -29,6 +29,7 @@ type driver struct {
 	now     time.Time
 	plan    plan.Plan
 	secrets map[string]any
+	schemas map[string]string // by "TOKEN@PATH"
 	outside
 
 	// gap is the time between permits, and permitAt that of the next.

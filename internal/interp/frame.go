@@ -85,6 +85,8 @@ type frameState struct {
 	Turn uint64 `cbor:"25,keyasint,omitempty"`
 	// Bypassed says that an extension gave the output, and the task never ran.
 	Bypassed bool `cbor:"26,keyasint,omitempty"`
+	// Unchecked says that the step failed for want of a schema, so the output is not to blame.
+	Unchecked bool `cbor:"27,keyasint,omitempty"`
 
 	Try      *tryState      `cbor:"22,keyasint,omitempty"`
 	Listen   *listenState   `cbor:"23,keyasint,omitempty"`

@@ -68,7 +68,7 @@ func (r *Run) Retry(now time.Time) {
 		case f.Phase == running || f.Phase == parked:
 			r.reopen(f)
 		}
-		f.Failed = false
+		f.Failed, f.Unchecked = false, false
 	})
 	r.rebuild()
 }
@@ -76,7 +76,7 @@ func (r *Run) Retry(now time.Time) {
 // rewind makes a leaf that had started, and did not finish, ready again. So it
 // does with one whose output was refused, if another go could give a better one.
 func (f *Frame) rewind() {
-	if f.Phase >= failing || f.Phase == closing && f.Failed && f.mayAnswerDifferently() {
+	if f.Phase >= failing || f.Phase == closing && f.Failed && !f.Unchecked && f.mayAnswerDifferently() {
 		f.frameState = frameState{Phase: ready, Slot: f.Slot, Lap: f.Lap, Turn: f.Turn, Retried: f.Retried, Extensions: f.Extensions}
 		f.output, f.jump = nil, nil
 	}

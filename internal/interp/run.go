@@ -30,6 +30,9 @@ type Host interface {
 	Secrets() (map[string]any, error)
 	// Plan returns the limits in force.
 	Plan() *plan.Plan
+	// Schema returns the schema in an external resource. It may block, and its
+	// error is a *fault.Fault.
+	Schema(source effect.Endpoint) (workflow.Schema, error)
 	// Yield is expr.Env.Yield.
 	Yield(n int) error
 }

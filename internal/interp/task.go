@@ -43,7 +43,7 @@ func (r *Run) enter(f *Frame) error {
 			return nil
 		}
 	}
-	if err := validate(task.Input.Schema, f.raw, "input"); err != nil {
+	if err := r.validate(f, &task.Input, f.raw, "input"); err != nil {
 		return err
 	}
 	input, err := r.transform(f, task.Input.Transform, f.raw)
@@ -122,7 +122,7 @@ func (r *Run) close(f *Frame) error {
 	if err != nil {
 		return err
 	}
-	if err := validate(task.Output.Schema, output, "output"); err != nil {
+	if err := r.validate(f, &task.Output, output, "output"); err != nil {
 		return err
 	}
 	if f == r.root {
@@ -163,7 +163,7 @@ func (r *Run) export(f *Frame, output *value.Doc) error {
 			return err
 		}
 	}
-	if err := validate(export.Schema, context, "exported context"); err != nil {
+	if err := r.validate(f, &f.task.Export, context, "exported context"); err != nil {
 		return err
 	}
 	r.context = context
@@ -197,19 +197,6 @@ func sized(doc *value.Doc) (*value.Doc, error) {
 		return nil, fault.Runtime.New("a value cannot be stored: %v", err)
 	}
 	return doc, nil
-}
-
-func validate(schema workflow.Schema, doc *value.Doc, what string) error {
-	if schema == nil {
-		return nil
-	}
-	if err := schema.Validate(doc.Value()); err != nil {
-		if f, ok := errors.AsType[*fault.Fault](err); ok {
-			err = errors.New(f.Detail)
-		}
-		return fault.Validation.New("the %s does not match its schema: %v", what, err)
-	}
-	return nil
 }
 
 func asFault(err error) *fault.Fault {

@@ -1,6 +1,7 @@
 package workflow_test
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -27,6 +28,11 @@ var wrongFiles = map[string]string{
 	"sdk-go/set_tasks_invalid_then.yaml":                `no task "nonExistentTask"`,
 	"sdk-java/missing-shell-command.yaml":               `"command" is empty`,
 	"sdk-java/secret-expression.yaml":                   `"superman" is not declared`,
+}
+
+// refusedEndpoints are the public files whose external schema is not at an http or https URL.
+var refusedEndpoints = map[string]string{
+	"sdk-java/call-http-query-parameters-external-schema.yaml": "relative URL, which is not supported; start it with https://",
 }
 
 // definitions returns the YAML and JSON files below a folder by their paths in it.
@@ -58,7 +64,7 @@ func TestPublicFiles(t *testing.T) {
 				wrong++
 			default:
 				unsupported++
-				want = "not supported"
+				want = cmp.Or(refusedEndpoints[name], "not supported")
 			}
 			errs, _ := errors.AsType[workflow.Errors](err)
 			for _, e := range errs {

@@ -44,15 +44,22 @@ type Duration interface {
 	Eval(input any, env *expr.Env) (time.Duration, error)
 }
 
+// An Endpoint is a URL and its authentication, which expressions may give.
+type Endpoint interface {
+	Eval(input any, env *expr.Env) (effect.Endpoint, error)
+}
+
 // A Schema checks a value, and says where in it and what is wrong.
 type Schema interface {
 	Validate(v any) error
 }
 
-// A Stage is input, output or export. Either part may be nil.
+// A Stage is input, output or export. Any part may be nil.
 type Stage struct {
 	Transform Template
 	Schema    Schema
+	// SchemaSource says where to fetch a schema that is not inline.
+	SchemaSource Endpoint
 }
 
 // A Task is one named step.

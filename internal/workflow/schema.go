@@ -16,29 +16,27 @@ import (
 
 const schemaURL = "weir:///schema"
 
-func (c *compiler) schema(n *node) Schema {
+func (c *compiler) schema(stage *Stage, n *node) {
 	if n == nil {
-		return nil
+		return
 	}
 	if n.child("type") != nil || n.child("properties") != nil {
 		c.keyErrorf(n, `the JSON Schema is right under "schema"; put it under schema.document`)
-		return nil
+		return
 	}
 	f := c.fields(n, "format", "document", "resource")
 	if format, ok := c.text(f.get("format")); ok && !strings.EqualFold(format, "json") && !strings.HasPrefix(format, "json:") {
 		c.errorf(f.get("format"), "the schema format %.80q is not supported; use json", format)
-		return nil
+		return
 	}
 	if document := f.get("document"); document != nil {
 		if _, done := c.schemas[document.Node]; !done {
 			c.schemas[document.Node] = c.jsonSchema(document)
 		}
-		return c.schemas[document.Node]
+		stage.Schema = c.schemas[document.Node]
+	} else if _, resource := f.one("document", "resource"); resource != nil {
+		stage.SchemaSource = c.resource(resource)
 	}
-	if _, resource := f.one("document", "resource"); resource != nil {
-		c.keyErrorf(resource, `a schema in an external resource is not supported; write it out under "document"`)
-	}
-	return nil
 }
 
 type noLoader struct{}

@@ -158,7 +158,9 @@ func (c *compiler) stage(n *node, key string) Stage {
 		return Stage{}
 	}
 	f := c.fields(n, key, "schema")
-	return Stage{Transform: c.transform(f.get(key)), Schema: c.schema(f.get("schema"))}
+	stage := Stage{Transform: c.transform(f.get(key))}
+	c.schema(&stage, f.get("schema"))
+	return stage
 }
 
 func (c *compiler) timeout(n *node) Duration { return c.duration(c.fields(n, "after").need("after")) }

@@ -56,23 +56,19 @@ func New[K comparable, V any](capacity int) *Cache[K, V] {
 // Get returns the key's fresh value, loading it if need be. It fails only
 // when ctx ends.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, load Load[V]) (V, error) {
-	var expired, none V
+	var none V
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
 	c.mu.Lock()
-	if element := c.entries[key]; element != nil {
-		e := element.Value.(*entry[K, V])
-		if time.Now().Before(e.expires) {
-			c.recent.MoveToFront(element)
-			c.mu.Unlock()
-			return e.value, nil
-		}
-		expired = e.value
+	kept, fresh := c.lookup(key)
+	if fresh {
+		c.mu.Unlock()
+		return kept, nil
 	}
 	f := c.flights[key]
 	if f == nil {
-		f = c.start(key, expired, load)
+		f = c.start(key, kept, load)
 	}
 	f.waiting++
 	c.mu.Unlock()
@@ -84,6 +80,25 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load Load[V]) (V, error) {
 		c.leave(key, f)
 		return none, ctx.Err()
 	}
+}
+
+// Peek returns the key's value, fresh or expired, without loading it.
+func (c *Cache[K, V]) Peek(key K) (value V, fresh bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lookup(key)
+}
+
+func (c *Cache[K, V]) lookup(key K) (value V, fresh bool) {
+	element := c.entries[key]
+	if element == nil {
+		return value, false
+	}
+	e := element.Value.(*entry[K, V])
+	if fresh = time.Now().Before(e.expires); fresh {
+		c.recent.MoveToFront(element)
+	}
+	return e.value, fresh
 }
 
 // Expire ends the life of the key's value if bad says so. Callers that all saw

@@ -67,12 +67,33 @@ func NewDocuments[T any](c *Client, limit func(effect.Terms) outcome.Limit, pars
 // Get returns the document at an endpoint. The result has the secrets that the
 // fetch derived, and its fault if it failed.
 func (d *Documents[T]) Get(ctx context.Context, from effect.Endpoint, terms effect.Terms) (T, effect.Result) {
-	key := documentKey{fingerprintOf(terms, from.URL.String(), from.Auth), reachOf(terms).Digest(), d.limit(terms).Bytes}
-	got, err := d.cache.Get(ctx, key,
+	got, err := d.cache.Get(ctx, d.key(from, terms),
 		func(ctx context.Context, _ fetched[T]) cache.Item[fetched[T]] { return d.fetch(ctx, from, terms) })
 	if err != nil {
 		got.result.Fault = outcome.Broken(ctx, "GET "+Display(from.URL), err)
 	}
+	return got.handOut()
+}
+
+// Cached is Get without the fetch. It returns zero values if one is needed.
+func (d *Documents[T]) Cached(from effect.Endpoint, terms effect.Terms) (T, effect.Result) {
+	got, fresh := d.cache.Peek(d.key(from, terms))
+	if !fresh {
+		got = fetched[T]{}
+	}
+	return got.handOut()
+}
+
+// ParsedBy returns the same cache with a parser that only the caller has.
+func (d *Documents[T]) ParsedBy(parse func(text []byte, location *url.URL) (T, error)) *Documents[T] {
+	return &Documents[T]{d.client, d.limit, parse, d.cache}
+}
+
+func (d *Documents[T]) key(from effect.Endpoint, terms effect.Terms) documentKey {
+	return documentKey{fingerprintOf(terms, from.URL.String(), from.Auth), reachOf(terms).Digest(), d.limit(terms).Bytes}
+}
+
+func (got fetched[T]) handOut() (T, effect.Result) {
 	got.result.Authorization = nil // $authorization describes the task's own call
 	got.result.Secrets = slices.Clone(got.result.Secrets)
 	return got.document, got.result
@@ -98,7 +119,11 @@ func (d *Documents[T]) fetch(ctx context.Context, from effect.Endpoint, terms ef
 		item.Value.result = x.failed(fault.Configuration.New("%s: %v", Display(from.URL), err))
 		return item
 	}
-	return cache.Item[fetched[T]]{Value: fetched[T]{document, x.result}, Size: entrySize + len(text), Life: documentLife}
+	size := entrySize + len(text)
+	if compiled, ok := any(document).(interface{ Weight() int }); ok {
+		size += compiled.Weight()
+	}
+	return cache.Item[fetched[T]]{Value: fetched[T]{document, x.result}, Size: size, Life: documentLife}
 }
 
 func (x *exchange) get(ctx context.Context, from effect.Endpoint) (*response, *fault.Fault) {
