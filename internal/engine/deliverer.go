@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -16,6 +15,8 @@ const (
 	// pushPlaces for that, which no inline request can take.
 	pushAfter  = 250 * time.Millisecond
 	pushPlaces = 256
+
+	afterFailure = time.Second
 )
 
 // A deliverer sees one org's work items through.
@@ -33,7 +34,7 @@ type deliverer struct {
 
 type push struct {
 	runs int
-	done chan struct{}
+	done chan error
 }
 
 func (e *Engine) wakeDeliverer(t *tenant) {
@@ -60,15 +61,13 @@ func (d *deliverer) deliver() {
 		switch {
 		case err != nil:
 			d.Log.Error("Deferred delivery failed, and is tried again", "error", err)
-			pause = time.Second
+			pause = afterFailure
 		case read == 0 && d.retire():
 			return
 		case delivered > roundItems/2:
 			pause = 0
 		}
-		select {
-		case <-time.After(pause):
-		case <-d.stopping:
+		if !d.pause(pause) {
 			return
 		}
 	}
@@ -151,10 +150,10 @@ func (d *deliverer) takeUp(items []store.Deferral) (starting map[string]bool) {
 func (d *deliverer) woke(item store.Deferral) (bool, error) {
 	if p, pushing := d.pushes[item.ID]; pushing {
 		select {
-		case <-p.done:
+		case err := <-p.done:
 			delete(d.pushes, item.ID)
 			d.pushed -= p.runs
-			return true, nil
+			return err == nil, nil // after a failure, the next round looks again
 		default:
 			return false, nil
 		}
@@ -179,19 +178,28 @@ func (d *deliverer) woke(item store.Deferral) (bool, error) {
 }
 
 func (d *deliverer) push(item store.Deferral, runs []int64) {
-	p := push{len(runs), make(chan struct{})}
+	p := push{len(runs), make(chan error, 1)}
 	d.pushes[item.ID], d.pushed = p, d.pushed+p.runs
 	d.goroutine.Go(func() {
-		defer close(p.done)
+		var err error
 		if org := d.tenant.org.Load(); item.Answered == 0 {
-			d.catchUpAll(d.calling, org, runs)
+			err = d.catchUpAll(d.calling, org, runs)
 		} else {
-			d.pushAnswers(d.calling, item.Answered)
+			_, err = d.order(d.calling, org, item.Answered, &order{do: (*run).takeAnswers})
 		}
+		if err != nil {
+			d.pause(afterFailure)
+		}
+		p.done <- err
 	})
 }
 
-// pushAnswers has no error, since the letter stays until the run has taken its answer.
-func (d *deliverer) pushAnswers(ctx context.Context, id int64) {
-	_, _ = d.order(ctx, d.tenant.org.Load(), id, &order{do: (*run).takeAnswers})
+// pause reports whether the node is still serving.
+func (d *deliverer) pause(length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-d.stopping:
+		return false
+	}
 }

@@ -43,9 +43,8 @@ func (e *Engine) restoreDelivery() error {
 	e.adoptThrottle(fact)
 	totals, err := e.Store.DeferredTotals()
 	for _, total := range totals {
-		if t := e.tenants[total.Org]; t != nil {
-			t.deliveries.backlog, t.deliveries.oldest = total.Events, fromMicros(total.At)
-		}
+		t := e.tenantOf(total.Org)
+		t.deliveries.backlog, t.deliveries.oldest = total.Events, fromMicros(total.At)
 	}
 	return err
 }

@@ -2,8 +2,9 @@ package engine
 
 import (
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
@@ -73,18 +74,18 @@ func (p *Passage) Deliver(ctx context.Context, runs []int64) string {
 		defer p.count(int64(len(runs)))()
 		ctx, cancel := context.WithTimeout(ctx, inlineTime)
 		defer cancel()
-		p.engine.catchUpAll(ctx, p.org, runs[:min(len(runs), inlineRuns)])
+		// The work is accepted, so a run that is late does not fail the request.
+		_ = p.engine.catchUpAll(ctx, p.org, runs[:min(len(runs), inlineRuns)])
 	}
 	return client.Inline
 }
 
-// catchUpAll has no error: the work is accepted, and its letters stay until a run has read them.
-func (e *Engine) catchUpAll(ctx context.Context, org *directory.Org, runs []int64) {
-	var group sync.WaitGroup
+func (e *Engine) catchUpAll(ctx context.Context, org *directory.Org, runs []int64) error {
+	var group errgroup.Group
 	for _, run := range runs {
-		group.Go(func() { _ = e.CatchUp(ctx, org, run) })
+		group.Go(func() error { return e.CatchUp(ctx, org, run) })
 	}
-	group.Wait()
+	return group.Wait()
 }
 
 // count counts an inline delivery as loaded, and then as completed.
