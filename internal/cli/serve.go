@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -91,6 +94,29 @@ func localURL(listener net.Listener) string {
 	return "http://" + address.String()
 }
 
+// advertise keeps trying until stop is called, since a full disk must not keep
+// a node from booting: it serves reads, and carries on when space returns.
+func advertise(ctx context.Context, log *slog.Logger, folder *node.Folder, url string) (stop func()) {
+	err := folder.Advertise(url)
+	if err == nil {
+		return func() {}
+	}
+	log.Warn("Commands need WEIR_URL and WEIR_TOKEN to find this server until its data folder can be written", "error", err, "url", url)
+	ctx, cancel := context.WithCancel(ctx)
+	var trying sync.WaitGroup
+	trying.Go(func() {
+		for err != nil {
+			select {
+			case <-time.After(100 * time.Millisecond):
+				err = folder.Advertise(url)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() { cancel(); trying.Wait() }
+}
+
 // operate keeps a node, and its API if there is a listener, going for as long
 // as work lasts, and then shuts both down.
 func operate(ctx context.Context, n *node.Node, folder *node.Folder, listener net.Listener, work func(context.Context) error) error {
@@ -102,7 +128,8 @@ func operate(ctx context.Context, n *node.Node, folder *node.Folder, listener ne
 	served := make(chan struct{})
 	err := n.Serve()
 	if err == nil && listener != nil {
-		server, err = api.NewServer(n), folder.Advertise(localURL(listener))
+		server = api.NewServer(n)
+		defer advertise(ctx, n.Log, folder, localURL(listener))()
 		go func() {
 			defer close(served)
 			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
