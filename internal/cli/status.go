@@ -35,7 +35,11 @@ func usageCommand() *cobra.Command {
 		return show(r, use, err, func(use *client.Usage) {
 			fmt.Fprintf(r.out, "The org %s is on the plan %s.\n", use.Org, use.Plan)
 			list(r, use.Quotas, "", []string{"QUOTA", "SOURCE", "LIMIT", "USED", "WAITING"}, func(q client.QuotaUse) []string {
-				return []string{q.Name, shorten(q.Source, 40), cmp.Or(q.Limit, "none"), humanize.Comma(q.Used), humanize.Comma(q.Waiting)}
+				used := humanize.Comma(q.Used)
+				if q.Limit == "" && q.Name != "buffer" {
+					used = "not counted"
+				}
+				return []string{q.Name, shorten(q.Source, 40), cmp.Or(q.Limit, "none"), used, humanize.Comma(q.Waiting)}
 			})
 		})
 	})

@@ -297,3 +297,24 @@ func TestShutdownDoesNotWaitForALoopWithoutTasks(t *testing.T) {
 		t.Errorf("%+v", run)
 	}
 }
+
+func TestALargeRunDoesNotLockSmallOnesOut(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.define("call", "do: [{call: "+get("/")+"}]")
+		home.define("nap", "do: [{nap: {wait: PT1M}}]")
+		r.callsTake(time.Hour)
+		large := fmt.Sprintf(`{"text": %q}`, strings.Repeat("x", 2<<20))
+		sleeper, first := home.start("nap", ""), home.start("call", large)
+		later, second := home.start("nap", ""), home.start("call", large)
+		for _, run := range home.complete(sleeper, later) {
+			if took := run.EndedAt.Sub(r.began); took > 2*time.Minute {
+				t.Errorf("a small run took %v", took)
+			}
+		}
+		if hold := home.expect(second, client.Pending).HeldBy; hold.Limit != "max_live_run_memory" {
+			t.Errorf("a second large run is held by %+v", hold)
+		}
+		home.complete(first, second)
+	}, "MAX_LIVE_RUN_MEMORY=4MiB")
+}

@@ -106,9 +106,10 @@ type Engine struct {
 	writer  sync.Cond
 	quiet   sync.Cond
 
-	bytes     int64 // of all live runs
-	residents int64 // tenants that have live runs
-	starved   []*tenant
+	bytes      int64 // of all live runs
+	largeBytes int64 // of the large ones
+	residents  int64 // tenants that have live runs
+	starved    []*tenant
 }
 
 type phase uint8

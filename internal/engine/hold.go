@@ -77,15 +77,15 @@ func (e *Engine) position(row *store.Run) (int64, error) {
 
 // nodeHold names the setting of the node that keeps a task from starting.
 func (e *Engine) nodeHold(t *tenant, position int64, at time.Time, started bool) *client.Hold {
-	hold := &client.Hold{Position: position}
+	hold, full := &client.Hold{Position: position}, t.lineStuck || !e.hasRoom(t)
 	switch rate := e.gate.limiter.Rate(); {
 	case !e.gate.active:
 		hold.Limit, hold.Value = "task_worker_enabled", "false"
-	case t.callWaiters.Len() > 0 && (started || !e.hasRoom(t)):
+	case t.callWaiters.Len() > 0 && (started || full):
 		hold.Limit, hold.Value = "max_calls_in_flight", strconv.Itoa(e.Settings.MaxCallsInFlight)
 	case rate.Limit > 0:
 		hold.Limit, hold.Value, hold.EstimatedStart = "task_worker_rate_limit", rate.String(), optional(at)
-	case !e.hasRoom(t):
+	case full:
 		hold.Limit, hold.Value = "max_live_run_memory", plan.Size(e.Settings.MaxLiveRunMemory).String()
 	default:
 		hold.Limit, hold.Value = "task_worker_thread_count", strconv.Itoa(e.wantThreads)

@@ -23,7 +23,7 @@ func (e *Engine) crave(t *tenant, now time.Time) {
 		return
 	}
 	due := fromMicros(t.timerAt)
-	if t.backlog.Admitted() <= lineLength/2 {
+	if t.backlog.Admitted() <= lineLength/2 && !t.lineStuck {
 		due = sooner(due, t.backlog.Due(now))
 	}
 	switch {
@@ -40,9 +40,8 @@ func (e *Engine) crave(t *tenant, now time.Time) {
 		t.hungry = true
 		e.hungry.PushBack(t)
 		e.writer.Signal()
-	case !t.starved:
-		t.starved = true
-		e.starved = append(e.starved, t)
+	default:
+		e.starve(t)
 	}
 }
 
@@ -100,20 +99,18 @@ func (e *Engine) readPage(rows iter.Seq2[*store.Run, error], wanted func(n int, 
 
 // install puts a row into memory. Its values are read in its first turn.
 func (e *Engine) install(r *run, row *store.Run) {
-	n, _ := e.openNotes(row.Notes) // the turn reports damage
 	r.row, r.source, r.saved, r.stored, r.loading, r.inLane = *row, row.Source, row.Standing, true, false, row.Status == store.Pending
-	r.shelf.notes.Blobs = n.Blobs
 	if r.tenant.live[r.id] == r {
-		e.resize(r, footprint(row, n.Blobs))
+		e.resize(r, e.rowFootprint(row))
 	} else {
-		e.moveIn(r, footprint(row, n.Blobs))
+		e.moveIn(r, e.rowFootprint(row))
 	}
 }
 
 // wakeAll gives turns to the rows that fit, and returns the first that does not.
 func (e *Engine) wakeAll(t *tenant, rows []*store.Run, left *store.Run) *store.Run {
 	for _, row := range rows {
-		if !e.hasRoom(t) {
+		if t.live[row.ID] == nil && !e.takes(t, row) {
 			return row
 		}
 		if t.live[row.ID] == nil {
@@ -172,7 +169,7 @@ func (e *Engine) loadTimers(t *tenant) error {
 func (e *Engine) loadBacklog(t *tenant) error {
 	for range page {
 		now, room := time.Now(), lineLength-t.backlog.Admitted()
-		if room <= 0 || !e.hasRoom(t) {
+		if room <= 0 || t.lineStuck || !e.hasRoom(t) {
 			break
 		}
 		turn, ok := t.backlog.Next(now)
@@ -193,7 +190,7 @@ func (e *Engine) loadBacklog(t *tenant) error {
 			if r != nil && (!r.inLane || r.admitted || r.failure != nil) {
 				continue // it offers itself again if it leaves memory unstarted
 			}
-			if !e.hasRoom(t) || !t.backlog.Take(now, turn) {
+			if r == nil && !e.takes(t, row) || !t.backlog.Take(now, turn) {
 				next = row.ID
 				break
 			}

@@ -24,17 +24,57 @@ func (e *Engine) moveIn(r *run, bytes int64) {
 }
 
 func (e *Engine) resize(r *run, bytes int64) {
+	if e.isLarge(r.bytes) {
+		e.largeBytes -= r.bytes
+	}
+	if e.isLarge(bytes) {
+		e.largeBytes += bytes
+	}
 	e.bytes += bytes - r.bytes
 	r.tenant.bytes += bytes - r.bytes
 	r.bytes = bytes
 }
 
-// hasRoom reports whether the tenant may bring another run into memory. When
-// that is full, one that holds little of it still may, or a flood would lock
-// every other org out.
-func (e *Engine) hasRoom(t *tenant) bool {
+func (e *Engine) isLarge(bytes int64) bool { return bytes > max(e.Settings.MaxLiveRunMemory/16, 1<<20) }
+
+// hasRoom reports whether the tenant may bring another run into memory, as far
+// as can be told before its size is known.
+func (e *Engine) hasRoom(t *tenant) bool { return !t.stuck && e.fits(t, 0) }
+
+// fits is true past the cap in two cases, so that neither one org's flood nor
+// a few large runs lock all others out: for a tenant that holds little of the
+// memory, and for a small run while small runs hold little of it.
+func (e *Engine) fits(t *tenant, bytes int64) bool {
 	limit := e.Settings.MaxLiveRunMemory
-	return e.bytes < limit || t.bytes*2*(e.residents+1) < limit
+	return e.bytes < limit || t.bytes*2*(e.residents+1) < limit || !e.isLarge(bytes) && e.bytes-e.largeBytes < limit/4
+}
+
+// takes reports whether a row may be loaded. Runs are loaded in order, so if
+// not, those behind it wait too, until some run has left memory.
+func (e *Engine) takes(t *tenant, row *store.Run) bool {
+	if e.fits(t, e.rowFootprint(row)) {
+		return true
+	}
+	if row.Status == store.Pending {
+		t.lineStuck = true
+	} else {
+		t.stuck = true
+	}
+	e.starve(t)
+	return false
+}
+
+// starve has the tenant asked again when memory has been freed.
+func (e *Engine) starve(t *tenant) {
+	if !t.starved {
+		t.starved = true
+		e.starved = append(e.starved, t)
+	}
+}
+
+func (e *Engine) rowFootprint(row *store.Run) int64 {
+	n, _ := e.openNotes(row.Notes) // the run's turn reports damage
+	return footprint(row, n.Blobs)
 }
 
 // rest evicts a run that has nothing under way, or sets the alarm for its next turn.
@@ -83,11 +123,12 @@ func (e *Engine) moveOut(r *run, now time.Time) {
 	}
 	// Tickets and the line may point at it for a while yet.
 	r.gone, r.machine, r.input, r.shelf, r.row, r.mail = true, nil, nil, shelf{}, store.Run{}, nil
+	t.stuck, t.lineStuck = false, false
 	if len(e.starved) > 0 && e.bytes < e.Settings.MaxLiveRunMemory*7/8 {
 		starved := e.starved
 		e.starved = nil
 		for _, t := range starved {
-			t.starved = false
+			t.starved, t.stuck, t.lineStuck = false, false, false
 			e.crave(t, now)
 		}
 	}
@@ -128,6 +169,9 @@ func (e *Engine) discard(turn *turn, now time.Time) {
 			m.order.reply <- reply{err: turn.failed}
 		}
 	}
+	for _, o := range r.patient {
+		o.reply <- reply{err: turn.failed}
+	}
 	for _, cancel := range r.calls {
 		cancel()
 	}
@@ -147,9 +191,11 @@ func (e *Engine) discard(turn *turn, now time.Time) {
 
 // later has a tenant look at the disk again after a failure, when the cause may have passed.
 func (e *Engine) later(t *tenant, rewind func(time.Time)) {
+	t.rewinds++
 	time.AfterFunc(time.Second, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		t.rewinds--
 		now := time.Now()
 		t.letterAfter, t.hasLetters = 0, true
 		rewind(now)

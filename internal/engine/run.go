@@ -142,9 +142,11 @@ func (r *run) decode() error {
 	return err
 }
 
-// footprint estimates the memory of a run from the length of its JSON, which
-// takes several times as much once decoded.
+// decodedSize is about how many times its length JSON takes once it is decoded.
+const decodedSize = 4
+
+// footprint estimates the memory of a run.
 func footprint(row *store.Run, blobs int64) int64 {
-	const overhead, decoded = 2 << 10, 4
-	return overhead + decoded*(int64(len(row.Input)+len(row.State))+blobs) + int64(len(row.History))
+	const overhead = 2 << 10
+	return overhead + decodedSize*(int64(len(row.Input)+len(row.State))+blobs) + int64(len(row.History))
 }

@@ -104,7 +104,7 @@ func (r *run) party() fair.Party {
 
 // weight is the length of the JSON that a turn may have to read or write.
 func (t *turn) weight() int64 {
-	weight := t.shelf.notes.Blobs
+	weight := t.size / decodedSize
 	for _, m := range t.letters {
 		if m.result != nil && m.result.Output != nil {
 			weight += int64(m.result.Output.Size())

@@ -38,13 +38,16 @@ type tenant struct {
 
 	// Where to look on disk for runs that need to be loaded. Zero is nowhere.
 	runningFrom     int64
+	rewinds         int // looks at the disk that are put off after a failure
 	timerFrom       store.Timer
 	timerAt         int64 // when the first of those timers is due
 	letterAfter     int64
 	hasLetters      bool
 	timersBehind    bool // the last load left some that were due
 	hungry, starved bool
-	alarm           alarm
+	// A started run, or the next in line, is too large to be loaded now.
+	stuck, lineStuck bool
+	alarm            alarm
 
 	started atomic.Int64 // tasks, since boot
 	left    int64        // runs that have left the backlog

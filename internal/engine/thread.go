@@ -20,6 +20,7 @@ type turn struct {
 	counted bool
 	at      time.Time
 	memory  time.Duration // how long the quotas need the run's start stored
+	size    int64         // its footprint
 	canSave bool
 	// closing says that the node is shutting down and the run has no news, so it only saves.
 	closing bool
@@ -85,6 +86,7 @@ func (e *Engine) nextWork(t *turn, now time.Time) bool {
 
 func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 	t.run, t.letters, t.failed, t.at, t.canSave = r, r.mail, r.failure, now, !r.saving
+	t.size = r.bytes
 	t.closing = e.phase != serving && len(r.mail) == 0
 	r.mail, r.busy = nil, true
 	e.turning++
