@@ -51,7 +51,7 @@ func diagnose(s *client.Status) []string {
 		lines = append(lines, deferredInWords(&s.Delivery))
 	}
 	b, hold := s.Backlog, s.Backlog.HeldBy
-	if hold == nil {
+	if hold == nil || s.Runs.Pending == 0 { // the disk is a commit behind the count
 		switch {
 		case s.Tasks.Ready > 0 && !s.Workers.TaskWorker.Running:
 			say("%s tasks wait because the task worker is deactivated. `weir workers activate` turns it on.", humanize.Comma(s.Tasks.Ready))
@@ -62,6 +62,10 @@ func diagnose(s *client.Status) []string {
 		case len(lines) == 0:
 			say("Nothing is holding work back.")
 		}
+		return lines
+	}
+	if slices.Contains(s.Throttle.Reasons, "store") { // whatever seems to hold them, no setting or forecast applies
+		say("%s runs have not started. They are stored, and wait for commits to go through.", humanize.Comma(s.Runs.Pending))
 		return lines
 	}
 	words := limitsInWords[hold.Limit]
@@ -81,9 +85,6 @@ func diagnose(s *client.Status) []string {
 	}
 	if at := hold.EstimatedStart; b.EmptyAt == nil && at != nil {
 		say("The last of those now waiting should start at about %s, in %s.", clock(at), span(time.Until(at.Time)))
-	}
-	if slices.Contains(s.Throttle.Reasons, "store") {
-		return lines // whatever seems to hold them, no setting starts a run that cannot be stored
 	}
 	return append(lines, words.remedy)
 }

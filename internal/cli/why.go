@@ -10,14 +10,14 @@ import (
 
 // limitsInWords says what each limit means and what lifts it. %[1]s is its value.
 var limitsInWords = map[string]struct{ cause, remedy string }{
-	"runs":                     {"the org's plan allows %[1]s run starts", "A plan with a higher `runs` applies at once."},
-	"runsPerSource":            {"the org's plan allows %[1]s run starts from one source", "A plan with a higher `runsPerSource` applies at once."},
-	"stepRate":                 {"the org's plan allows %[1]s task starts in one run", "A plan with a higher `stepRate` applies at once."},
-	"task_worker_rate_limit":   {"this node starts at most %[1]s tasks", "`weir workers set --rate` changes that at once."},
+	"runs":                     {"the org's plan limits run starts to %[1]s", "A plan with a higher `runs` applies at once."},
+	"runsPerSource":            {"the org's plan limits run starts from one source to %[1]s", "A plan with a higher `runsPerSource` applies at once."},
+	"stepRate":                 {"the org's plan limits task starts in one run to %[1]s", "A plan with a higher `stepRate` applies at once."},
+	"task_worker_rate_limit":   {"this node limits task starts to %[1]s", "`weir workers set --rate` changes that at once."},
 	"task_worker_enabled":      {"this node's task worker is deactivated%.0[1]s", "`weir workers activate` turns it on."},
 	"max_calls_in_flight":      {"the org has its full share of this node's %[1]s calls in flight", "A higher `max_calls_in_flight` allows more, if what is called can take them."},
 	"max_live_run_memory":      {"the runs under way fill this node's %[1]s of memory for runs", "A higher `max_live_run_memory` lets more be under way."},
-	"task_worker_thread_count": {"this node is busy with earlier runs (threads: %[1]s)", "If the machine has idle cores, try `weir workers set --threads 2`."},
+	"task_worker_thread_count": {"this node is busy with earlier runs, at a thread count of %[1]s", "If the machine has idle cores, raise it with `weir workers set --threads`."},
 }
 
 // why says in plain words what a run is doing.

@@ -72,6 +72,9 @@ func (t Thresholds) over(r Reason, v Vitals, scale float64) bool {
 // A Reading spells a reason's setting, its limit and its current value.
 type Reading struct{ Setting, Limit, Current string }
 
+// CommitsFail begins the current value of a store that fails, rather than is slow.
+const CommitsFail = "commits fail: "
+
 // Reading describes one reason.
 func (t Thresholds) Reading(r Reason, v Vitals) Reading {
 	size := func(n int64) string { return humanize.IBytes(uint64(n)) }
@@ -85,7 +88,7 @@ func (t Thresholds) Reading(r Reason, v Vitals) Reading {
 	case Store:
 		reading := Reading{"systemThrottle.maximumCommitTime", t.Commit.String(), "a commit of " + v.Commit.Round(time.Millisecond).String()}
 		if v.CommitFailure != nil {
-			reading.Current = "commits fail: " + v.CommitFailure.Error()
+			reading.Current = CommitsFail + v.CommitFailure.Error()
 		}
 		return reading
 	case Startup:
