@@ -118,7 +118,7 @@ func (e *Engine) active(t *tenant) int64 {
 			n++
 		}
 	}
-	if t.runningFrom != 0 || t.hasLetters || t.timersBehind || t.deliveries.backlog > 0 {
+	if t.runningFrom != 0 || t.rewinds > 0 || t.hasLetters || t.timersBehind || t.deliveries.backlog > 0 {
 		n++ // at least one more is on disk
 	}
 	return n
