@@ -58,12 +58,11 @@ func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
 	if limit.Exceeded(int(size)) {
 		return nil, problem.New(http.StatusRequestEntityTooLarge, "%s is %d bytes, over the limit of %v", what, size, limit)
 	}
-	control, source := http.NewResponseController(v.writer), http.MaxBytesReader(v.writer, v.request.Body, int64(limit))
-	allow := func(size int64) { _ = control.SetReadDeadline(time.Now().Add(transferTime(size))) } // every real connection has deadlines
+	control := http.NewResponseController(v.writer)
+	var source io.Reader = http.MaxBytesReader(v.writer, v.request.Body, int64(limit))
 	var data bytes.Buffer
 	var err error
 	if size < 0 { // its length is not known, so it gets in freely only as far as a small one would
-		allow(smallBody)
 		if _, err = data.ReadFrom(io.LimitReader(source, smallBody+1)); data.Len() > smallBody {
 			size = int64(limit)
 		}
@@ -72,7 +71,9 @@ func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
 		if err := v.enter(size); err != nil {
 			return nil, err
 		}
-		allow(size)
+		if v.held > 0 {
+			source = &paced{Reader: source, control: control, began: time.Now()}
+		}
 		data.Grow(int(max(v.request.ContentLength, 0)) + bytes.MinRead)
 		_, err = data.ReadFrom(source)
 	}
@@ -83,6 +84,21 @@ func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	return data.Bytes(), nil
+}
+
+// A paced body earns its time as it arrives, so one that stalls gives up its room soon.
+type paced struct {
+	io.Reader
+	control *http.ResponseController
+	began   time.Time
+	read    int64
+}
+
+func (p *paced) Read(buffer []byte) (int, error) {
+	_ = p.control.SetReadDeadline(p.began.Add(transferTime(p.read))) // every real connection has deadlines
+	n, err := p.Reader.Read(buffer)
+	p.read += int64(n)
+	return n, err
 }
 
 func (v *visit) enter(size int64) error {

@@ -102,8 +102,8 @@ func (e *Engine) SetPaused(paused bool) (client.Throttle, error) {
 	v.Manual, v.Startup = paused, v.Startup && paused
 	e.observe(time.Now(), v)
 	view := e.viewThrottle()
-	e.submit(c)
 	e.mu.Unlock()
+	e.hand(c)
 	if err := <-done; err != nil {
 		return view, problem.Later(http.StatusServiceUnavailable, time.Second, "the change is in force, but a restart would forget it: %v", err)
 	}

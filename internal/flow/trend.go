@@ -18,8 +18,9 @@ type Tally struct {
 // looks further back, so that it has a few departures to go by.
 func (t *Trend) Add(tally Tally) {
 	if n := len(t.samples); n > 0 {
+		// The first tally after a burst is kept at once, so that the burst is soon behind.
 		last := t.samples[n-1]
-		if tally.At.Sub(last.At) < time.Second || n > 1 && tally.In == last.In && tally.Out == last.Out && tally.At.Sub(last.At) < trendSpan {
+		if gap := tally.At.Sub(last.At); n > 1 && (gap < time.Second || tally.In == last.In && tally.Out == last.Out && gap < trendSpan) {
 			return
 		}
 	}
@@ -31,15 +32,19 @@ func (t *Trend) Add(tally Tally) {
 
 // Rates returns the runs a second that have come and gone of late.
 func (t *Trend) Rates(now Tally) (in, out float64) {
-	if len(t.samples) == 0 || !now.At.After(t.samples[0].At) {
+	if len(t.samples) == 0 {
 		return 0, 0
 	}
-	// Arrivals come in bursts, so an old one says nothing about the present.
-	first, recent := t.samples[0], t.samples[len(t.samples)-1]
-	for _, sample := range t.samples {
-		if recent = sample; now.At.Sub(sample.At) <= trendSpan/2 {
-			break
+	rate := func(since Tally, count int64) float64 { return float64(count) / max(now.At.Sub(since.At).Seconds(), 1) }
+	arrivals := func(over time.Duration) float64 {
+		since := t.samples[0]
+		for _, sample := range t.samples {
+			if now.At.Sub(sample.At) >= over {
+				since = sample
+			}
 		}
+		return rate(since, now.In-since.In)
 	}
-	return float64(now.In-recent.In) / max(now.At.Sub(recent.At).Seconds(), 1), float64(now.Out-first.Out) / now.At.Sub(first.At).Seconds()
+	// Arrivals count as a flow only if they go on: one burst a moment ago is not.
+	return min(arrivals(time.Second), arrivals(trendSpan/2)), rate(t.samples[0], now.Out-t.samples[0].Out)
 }
