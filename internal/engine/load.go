@@ -12,7 +12,7 @@ const (
 	// page is the most runs of one kind that an org loads between two commits.
 	page = 256
 	// lineLength is how many admitted runs are kept ready in memory.
-	lineLength = 256
+	lineLength = 128
 	// loadTime is how long loading for many orgs may delay the next commit.
 	loadTime = time.Millisecond
 )

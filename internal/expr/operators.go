@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,7 +17,12 @@ const maxDigits = 10_000
 func operatorGuard(name string) guard {
 	switch name {
 	case "_add":
-		return arithmetic((*meter).adding)
+		return func(m *meter, fn native, input any, args []any) any {
+			if sum, ok := m.joinLong(args[0], args[1]); ok {
+				return sum
+			}
+			return addShort(m, fn, input, args)
+		}
 	case "_multiply":
 		return arithmetic((*meter).multiplying)
 	case "_divide":
@@ -69,6 +75,44 @@ func (m *meter) scan(v any) {
 	} else {
 		m.number(v)
 	}
+}
+
+var addShort = arithmetic((*meter).adding)
+
+// copyPiece is the most that is copied in one go. Go cannot interrupt a copy, and
+// one of many megabytes into fresh memory stalls the collector, and so everything.
+const copyPiece = 256 << 10
+
+// joinLong adds two long strings or arrays, piece by piece.
+func (m *meter) joinLong(l, r any) (any, bool) {
+	switch left := l.(type) {
+	case string:
+		if right, ok := r.(string); ok && len(left)+len(right) > copyPiece && left != "" && right != "" {
+			m.adding(l, r)
+			var sum strings.Builder
+			sum.Grow(len(left) + len(right))
+			for _, rest := range [2]string{left, right} {
+				for ; rest != ""; rest = rest[min(len(rest), copyPiece):] {
+					sum.WriteString(rest[:min(len(rest), copyPiece)])
+					runtime.Gosched()
+				}
+			}
+			return sum.String(), true
+		}
+	case []any:
+		if right, ok := r.([]any); ok && (len(left)+len(right))*slotSize > copyPiece && len(left) > 0 && len(right) > 0 {
+			m.adding(l, r)
+			sum := make([]any, 0, len(left)+len(right))
+			for _, items := range [2][]any{left, right} {
+				for piece := range slices.Chunk(items, copyPiece/slotSize) {
+					sum = append(sum, piece...)
+					runtime.Gosched()
+				}
+			}
+			return sum, true
+		}
+	}
+	return nil, false
 }
 
 func (m *meter) adding(l, r any) {

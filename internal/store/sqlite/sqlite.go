@@ -37,7 +37,7 @@ func Open(ctx context.Context, path string) (*store.Store, error) {
 		"synchronous(full)", // a commit is on disk before it returns
 		"fullfsync(on)",     // on macOS, plain fsync does not promise that
 		"cache_size(-16384)",
-		"wal_autocheckpoint(4096)",
+		"wal_autocheckpoint(2048)",
 		"journal_size_limit(67108864)",
 	)
 	if err != nil {
