@@ -51,6 +51,8 @@ type Parts struct {
 	Log       *slog.Logger
 	// Gauge reads the memory in use and the free space on disk, in bytes.
 	Gauge func() (memory, freeDisk int64, err error)
+	// Crowded reports that many goroutines are waiting for a processor.
+	Crowded func() bool
 	// Act carries out a call. It blocks until the call or its context ends.
 	Act func(context.Context, effect.Call) effect.Result
 }

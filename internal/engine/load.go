@@ -24,7 +24,11 @@ func (e *Engine) crave(t *tenant, now time.Time) {
 	}
 	due := fromMicros(t.timerAt)
 	if t.backlog.Admitted() <= lineLength/2 && !t.lineStuck {
-		due = sooner(due, t.backlog.Due(now))
+		admit := t.backlog.Due(now)
+		if !admit.IsZero() && admit.Before(t.breather) {
+			admit = t.breather
+		}
+		due = sooner(due, admit)
 	}
 	switch {
 	case t.runningFrom == 0 && !t.hasLetters && (due.IsZero() || due.After(now)):
@@ -167,6 +171,12 @@ func (e *Engine) loadTimers(t *tenant) error {
 }
 
 func (e *Engine) loadBacklog(t *tenant) error {
+	// Starting a run is cheaper than making its call. Unchecked, a backlog would
+	// turn into thousands of connections that only wait for a processor.
+	if t.inFlight > lineLength && e.Crowded() {
+		t.breather = time.Now().Add(loadTime)
+		return nil
+	}
 	for range page {
 		now, room := time.Now(), lineLength-t.backlog.Admitted()
 		if room <= 0 || t.lineStuck || !e.hasRoom(t) {

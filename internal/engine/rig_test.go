@@ -87,6 +87,7 @@ func must[T any](v T, err error) T {
 
 func (r *rig) boot() {
 	parts := engine.Parts{Settings: r.settings, Log: slog.New(slog.NewTextHandler(&r.log, nil)), Act: r.act}
+	parts.Crowded = func() bool { return false }
 	parts.Gauge = func() (int64, int64, error) { return r.memory.Load(), 1<<40 - r.diskUsed.Load(), nil }
 	parts.Store = must(sqlite.Open(context.Background(), filepath.Join(r.dir, "weir.db")))
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))

@@ -47,6 +47,7 @@ type tenant struct {
 	hungry, starved bool
 	// A started run, or the next in line, is too large to be loaded now.
 	stuck, lineStuck bool
+	breather         time.Time // until when it admits no runs from disk
 	alarm            alarm
 
 	started atomic.Int64 // tasks, since boot

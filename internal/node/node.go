@@ -42,7 +42,7 @@ type Options struct {
 
 // Open recovers a node. Nothing runs until Serve.
 func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node, err error) {
-	parts := engine.Parts{Settings: settings, Log: log, Gauge: vitals.Gauge{Folder: options.StoreDir}.Read}
+	parts := engine.Parts{Settings: settings, Log: log, Crowded: vitals.Crowded, Gauge: vitals.Gauge{Folder: options.StoreDir}.Read}
 	if settings.Throttle.MaxMemory == 0 {
 		limit, err := vitals.MemoryLimit()
 		if err != nil {

@@ -1,8 +1,10 @@
-// Package vitals reads how much memory and disk the process has.
+// Package vitals reads how much memory, disk and processor time the process has.
 package vitals
 
 import (
 	"os"
+	"runtime"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/shirou/gopsutil/v4/disk"
@@ -32,4 +34,11 @@ func (g Gauge) Read() (memory, freeDisk int64, err error) {
 		return 0, 0, err
 	}
 	return int64(info.RSS), int64(usage.Free), nil
+}
+
+// Crowded reports that many goroutines are waiting for a processor.
+func Crowded() bool {
+	sample := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64() > uint64(8*runtime.GOMAXPROCS(0))
 }
