@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
+	"github.com/klauspost/compress/s2"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/flow"
@@ -130,7 +131,7 @@ func (s *shelf) put(doc *value.Doc, keep bool) interp.Ref {
 	if b == nil {
 		s.row.Records++
 		b = s.track(doc, s.row.Records)
-		s.ops.PutBlob(s.row.ID, b.n, s.seal(text))
+		s.ops.PutBlob(s.row.ID, b.n, s.pack(text))
 	}
 	b.kept, b.used = b.kept || keep, b.used || !keep
 	kind := byte(heldBlob)
@@ -138,6 +139,26 @@ func (s *shelf) put(doc *value.Doc, keep bool) interp.Ref {
 		kind = keptBlob
 	}
 	return binary.AppendUvarint([]byte{kind}, uint64(b.n))
+}
+
+// compressed begins a blob in the S2 format. No JSON or sealed data begins with it.
+const compressed = 2
+
+// pack compresses a blob, since each of its bytes is written twice by the one
+// writer that all runs share. A sealed one is left as it is, because its length
+// would then tell something of its secrets.
+func (s *shelf) pack(text []byte) []byte {
+	if s.notes.Sealed {
+		return s.seal(text)
+	}
+	return append([]byte{compressed}, s2.Encode(nil, text)...)
+}
+
+func (s *shelf) unpack(data []byte) ([]byte, error) {
+	if len(data) > 0 && data[0] == compressed {
+		return s2.Decode(nil, data[1:])
+	}
+	return s.engine.Vault.Open(data)
 }
 
 func (s *shelf) track(doc *value.Doc, n int64) *blob {
@@ -182,7 +203,7 @@ func (s *shelf) Get(ref interp.Ref) (*value.Doc, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}
-	if data, err = s.engine.Vault.Open(data); err != nil {
+	if data, err = s.unpack(data); err != nil {
 		return nil, err
 	}
 	doc := value.Trusted(data)

@@ -7,8 +7,11 @@
 package value
 
 import (
+	"bytes"
 	"math"
 	"reflect"
+	"slices"
+	"sync"
 )
 
 // Limits on any one value.
@@ -45,15 +48,20 @@ func (d *Doc) Value() any {
 	return d.value
 }
 
+// scratch saves growing a buffer, copy by copy, for each value.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 // JSON returns the compact encoding. It fails with a *SizeError when that is
 // longer than limit, having spent no more than limit on finding out.
 func (d *Doc) JSON(limit int) ([]byte, error) {
 	if d.text == nil {
-		text, err := Append(make([]byte, 0, 64), d.value, limit)
+		buffer := scratch.Get().(*[]byte)
+		text, err := Append((*buffer)[:0], d.value, limit)
 		if err != nil {
 			return nil, err
 		}
-		d.text = text
+		d.text, *buffer = slices.Clip(bytes.Clone(text)), text
+		scratch.Put(buffer)
 	}
 	if len(d.text) > limit {
 		return nil, &SizeError{Limit: limit, Size: len(d.text)}
