@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"errors"
 	"flag"
 	"os"
@@ -67,6 +68,19 @@ func (u *user) leaveFree(bytes int64) {
 	}
 }
 
+// emptyLog truncates SQLite's write-ahead log. While that has space to use
+// again, commits go on succeeding on a full disk.
+func (u *user) emptyLog() {
+	u.t.Helper()
+	db := must(sql.Open("sqlite", "file:"+u.path("weir-data/weir.db")+"?_pragma=busy_timeout(10000)"))(u.t)
+	defer db.Close()
+	waitFor(u.t, "the log to be truncated", func() bool {
+		var busy, frames, moved int
+		check(u.t, db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved))
+		return busy == 0
+	})
+}
+
 func lowSpaceEngagesTheThrottle(t *testing.T) {
 	s := onSmallDisk(t).tuned("systemThrottle.minimumFreeDisk=8MiB")
 	stillServed := s.bystanders()
@@ -96,6 +110,7 @@ func fullDiskLosesNothing(t *testing.T, killed bool) {
 		before := l.count()
 		wait := l.offer(s.ctx, s.api, 2000)
 		waitFor(t, "acknowledgements", func() bool { return l.count() > before+50 })
+		s.emptyLog()
 		s.leaveFree(0)
 		wait()
 		s.refuses("store", "systemThrottle.maximumCommitTime", "full")
