@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/job"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/internal/workflow"
 )
 
 // inputFlags are how `weir run` and `weir start` take input.
@@ -36,6 +38,19 @@ func (f *inputFlags) open() (*job.Inputs, error) {
 		return nil, err
 	}
 	return job.OneInput(doc), nil
+}
+
+// checkNames stops a file whose header a spreadsheet or a person has put in
+// another letter case. Every run would otherwise read nulls, and not fail.
+func (f *inputFlags) checkNames(in *job.Inputs, def *workflow.Definition) error {
+	first, err := in.First()
+	if first == nil || f.many == "" {
+		return err
+	}
+	if given, read, found := def.Miscased(first.Value()); found {
+		return fmt.Errorf("%s has the field %q, but the workflow reads %q, and letter case matters; rename one of them", f.many, given, read)
+	}
+	return nil
 }
 
 func (f *inputFlags) single() (*value.Doc, error) {

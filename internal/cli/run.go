@@ -60,6 +60,9 @@ func (r *localRun) run(paths []string) error {
 		return err
 	}
 	defer spec.Inputs.Close()
+	if err := r.in.checkNames(spec.Inputs, definitions[0].Definition); err != nil {
+		return err
+	}
 	for _, d := range definitions {
 		spec.Sources = append(spec.Sources, d.source)
 	}
@@ -130,7 +133,7 @@ func (r *localRun) see(j *job.Job, listener net.Listener) error {
 	case only != nil:
 		return printOutput(out, only)
 	case results.total == 0:
-		fmt.Fprintf(report, "%s has no inputs, so nothing ran.\n", r.in.many)
+		fmt.Fprintln(report, "There are no inputs, so nothing ran.")
 	}
 	return results.verdict()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/job"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/internal/workflow"
 )
 
 func startCommand() *cobra.Command {
@@ -35,6 +36,11 @@ func startCommand() *cobra.Command {
 			return err
 		}
 		defer source.Close()
+		if def := r.definition(name, options.Version); def != nil {
+			if err := in.checkNames(source, def); err != nil {
+				return err
+			}
+		}
 		return (&batchStart{remote: r, workflow: name, options: options, wait: wait}).all(source)
 	})
 	in.add(cmd)
@@ -45,12 +51,22 @@ func startCommand() *cobra.Command {
 	return cmd
 }
 
-func startOne(r *remote, workflow string, in *inputFlags, options client.StartOptions, wait bool) error {
+// definition is nil where it cannot be had, as for a token that may only start runs.
+func (r *remote) definition(name, version string) *workflow.Definition {
+	w, err := r.Workflow(r.ctx, name, version)
+	if err != nil {
+		return nil
+	}
+	def, _ := workflow.CompileFor(workflow.Unlimited, []byte(w.Definition))
+	return def
+}
+
+func startOne(r *remote, name string, in *inputFlags, options client.StartOptions, wait bool) error {
 	input, err := in.single()
 	if err != nil {
 		return err
 	}
-	run, err := r.Start(r.ctx, workflow, json.RawMessage(input.Encoded()), options)
+	run, err := r.Start(r.ctx, name, json.RawMessage(input.Encoded()), options)
 	if err == nil && wait {
 		return awaitRun(r, run)
 	}

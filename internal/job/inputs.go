@@ -43,12 +43,10 @@ func ReadInputs(file *os.File, name string) (*Inputs, error) {
 	sum := sha256.New()
 	start, err := file.Seek(0, io.SeekCurrent)
 	if info, statErr := file.Stat(); err != nil || statErr != nil || !info.Mode().IsRegular() {
-		first, err := in.next()
-		if err == nil {
-			in.prepend(single(first))
-			in.identity = digest(sum, first).Sum([]byte("pipe"))
-		} else if !errors.Is(err, io.EOF) {
+		if first, err := in.First(); err != nil {
 			return nil, errors.Join(err, in.Close())
+		} else if first != nil {
+			in.identity = digest(sum, first).Sum([]byte("pipe"))
 		}
 		return in, nil
 	}
@@ -60,6 +58,17 @@ func ReadInputs(file *os.File, name string) (*Inputs, error) {
 	}
 	in.identity, in.next = sum.Sum(nil), inputs.NewReader(file, name).Next
 	return in, nil
+}
+
+// First returns the first input without taking it, or nil if there is none.
+func (in *Inputs) First() (*value.Doc, error) {
+	first, err := in.next()
+	if err == nil {
+		in.prepend(single(first))
+	} else if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return first, err
 }
 
 // Close closes the files behind the stream.
