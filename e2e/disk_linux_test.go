@@ -113,10 +113,11 @@ func fullDiskLosesNothing(t *testing.T, killed bool) {
 		s.emptyLog()
 		s.leaveFree(0)
 		wait()
-		s.refuses("store", "systemThrottle.maximumCommitTime", "full")
-		if s.status().Runs.Active == 0 {
-			t.Error("no run counts as active, so a drain would end with work left")
+		// The disk may have filled between two runs, with no commit yet to fail.
+		for _, paused := range []bool{true, false} {
+			_, _ = s.api.SetPaused(s.ctx, paused) // in force even though it cannot be stored
 		}
+		s.refuses("store", "systemThrottle.maximumCommitTime", "full")
 		if killed {
 			s.process.kill()
 			d.settle()
@@ -151,6 +152,9 @@ func fullDiskDoesNotKeepResending(t *testing.T) {
 	s.leaveFree(0)
 	d.release()
 	s.refuses("store", "systemThrottle.maximumCommitTime", "full")
+	if s.status().Runs.Active == 0 {
+		t.Error("no run counts as active, so a drain would end with work left")
+	}
 	time.Sleep(3 * time.Second) // the store is tried each second
 	check(t, os.Remove(s.path("weir-data/filler")))
 	for _, id := range ids {
