@@ -175,7 +175,7 @@ func TestOrgsTakeTurnsByWeight(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {
 				r.callsTake(time.Second)
-				light, heavy := r.team("light", "standard", 1), r.team("heavy", "standard", 3)
+				light, heavy := r.team("light", "standard", 1), r.team("heavy", "standard", 2) // more would meet one org's cap on call slots
 				for _, org := range []team{light, heavy} {
 					org.define("call", "do: [{call: "+get("/")+"}]")
 					must(org.batch("call", "", 600))
@@ -187,8 +187,8 @@ func TestOrgsTakeTurnsByWeight(t *testing.T) {
 						share++
 					}
 				}
-				if share < 290 || share > 310 {
-					t.Errorf("weight 3 against 1 got %d of 400", share)
+				if share < 257 || share > 277 {
+					t.Errorf("weight 2 against 1 got %d of 400", share)
 				}
 			}, settings...)
 		})
