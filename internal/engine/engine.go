@@ -14,9 +14,9 @@
 // # Who may touch what
 //
 // One mutex guards the queues and the scheduling half of each run. The rest of
-// a run belongs to the thread that has its turn. Methods of Engine and tenant
-// that do not lock say so by being unexported and taking no lock themselves;
-// no I/O and no user's expression runs under the mutex.
+// a run belongs to the thread that has its turn, and methods of run and turn are
+// called there, without the mutex. No read of the store and no user's expression
+// runs under it.
 //
 // Loads happen on the writer's goroutine, between commits, and a run leaves
 // memory only when its last change is stored. So a row that is loaded is never
