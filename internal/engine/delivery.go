@@ -71,19 +71,6 @@ func (e *Engine) SetDeliveryThrottle(throttle *int) error {
 	return e.commit(c, func() { e.adoptThrottle(fact) })
 }
 
-// commit waits for a change, and calls stored under the mutex if it succeeds.
-func (e *Engine) commit(c *change, stored func()) error {
-	done := make(chan error, 1)
-	c.done = func(err error) {
-		if err == nil {
-			stored()
-		}
-		done <- err
-	}
-	e.hand(c)
-	return <-done
-}
-
 // Delivery returns the state of the throttle, with the counts of one org or, for nil, of all.
 func (e *Engine) Delivery(org *directory.Org) client.DeliveryStatus {
 	e.mu.Lock()

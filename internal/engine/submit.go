@@ -71,8 +71,8 @@ func (e *Engine) drafts(org *directory.Org, starts []Start, strict bool) (drafts
 }
 
 func (e *Engine) take(org *directory.Org, drafts []*draft, in Intake) (Receipt, error) {
-	done := make(chan error, 1)
-	c := &change{done: func(err error) { done <- err }}
+	c := new(change)
+	done := c.outcome(nil)
 	receipt, err := e.enter(org, drafts, in, c)
 	if err == nil {
 		err = <-done
@@ -134,8 +134,7 @@ func (e *Engine) unstage(t *tenant, rows []*store.Run) {
 	for rows := range slices.Chunk(rows, bulkSlice) {
 		c := &change{tenant: t, born: rows, staged: true}
 		c.ops.Unstage(rows)
-		done := make(chan error, 1)
-		c.done = func(err error) { done <- err }
+		done := c.outcome(nil)
 		for stored := false; !stored; stored = <-done == nil {
 			e.mu.Lock()
 			if e.phase == stopped || c.err != nil && e.phase == draining {

@@ -94,8 +94,7 @@ func (e *Engine) Ready() error {
 // also lets go a node that booted throttled. It takes effect even if it cannot
 // be stored, since a failing store is a time to pause.
 func (e *Engine) SetPaused(paused bool) (client.Throttle, error) {
-	done := make(chan error, 1)
-	c := &change{done: func(err error) { done <- err }}
+	c := new(change)
 	c.ops.SetFact(pausedFact, strconv.AppendBool(nil, paused))
 	e.mu.Lock()
 	v := e.throttle.Vitals
@@ -103,8 +102,7 @@ func (e *Engine) SetPaused(paused bool) (client.Throttle, error) {
 	e.observe(time.Now(), v)
 	view := e.viewThrottle()
 	e.mu.Unlock()
-	e.hand(c)
-	if err := <-done; err != nil {
+	if err := e.commit(c, nil); err != nil {
 		return view, problem.Later(http.StatusServiceUnavailable, time.Second, "the change is in force, but a restart would forget it: %v", err)
 	}
 	return view, nil

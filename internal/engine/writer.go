@@ -48,6 +48,26 @@ func (e *Engine) hand(c *change) {
 	}
 }
 
+// outcome returns a channel that says how each commit of the change went. If it
+// is stored, stored is called first, under the mutex; it may be nil.
+func (c *change) outcome(stored func()) <-chan error {
+	done := make(chan error, 1)
+	c.done = func(err error) {
+		if err == nil && stored != nil {
+			stored()
+		}
+		done <- err
+	}
+	return done
+}
+
+// commit hands a change over and waits for its outcome.
+func (e *Engine) commit(c *change, stored func()) error {
+	done := c.outcome(stored)
+	e.hand(c)
+	return <-done
+}
+
 func (e *Engine) writerHasWork() bool {
 	return len(e.batch) > 0 || e.bulk.Len() > 0 || len(e.fetches) > 0 || e.hungry.Len() > 0
 }
