@@ -27,8 +27,12 @@ type Run struct {
 	Source   string `json:"source"`
 	Parent   string `json:"parent,omitempty"`
 	Status   string `json:"status" enum:"pending,running,waiting,suspended,completed,faulted,cancelled"`
-	// Reason says why a cancelled run was cancelled.
-	Reason    string          `json:"reason,omitempty"`
+	// Reason says why a cancelled run was cancelled: skipped, replaced, debounced, expired, or who did it.
+	Reason string `json:"reason,omitempty"`
+	// InFavourOf is the run for which this one was skipped, replaced or debounced.
+	InFavourOf string `json:"inFavourOf,omitempty"`
+	// Priority is left out when it is the default, 5.
+	Priority  int             `json:"priority,omitempty"`
 	Input     json.RawMessage `json:"input"`
 	Output    json.RawMessage `json:"output"`
 	Error     *Fault          `json:"error"`
@@ -55,10 +59,20 @@ type Fault struct {
 
 // A Hold says which limit holds a run.
 type Hold struct {
-	// Limit names a field of the org's plan or one of the node's settings.
+	// Limit names a field of the org's plan, one of the node's settings or a
+	// named limit, or is concurrency or debounce.
 	Limit string `json:"limit"`
+	// Named says that Limit is a named limit.
+	Named bool `json:"named,omitempty"`
 	// Value is that limit's value, such as 50/1m.
 	Value string `json:"value,omitempty"`
+	// Key is the value of the limit's key, and Scope says which concurrency entry it belongs to.
+	Key   string `json:"key,omitempty"`
+	Scope string `json:"scope,omitempty"`
+	// Paused says who has paused a named limit.
+	Paused string `json:"paused,omitempty" enum:"operator,downstream"`
+	// Holders are the first few runs that have the slots.
+	Holders []string `json:"holders,omitempty"`
 	// Position is the run's place in its lane, from 1. It is approximate when large.
 	Position       int64 `json:"position"`
 	EstimatedStart *Time `json:"estimatedStart"`

@@ -22,6 +22,7 @@ var layers = [][]string{
 	{"workflow", "action"},
 	{"topic", "simulate"},
 	{"interp", "store"},
+	{"cluster"},
 	{"directory"},
 	{"catalog"},
 	{"engine"},
