@@ -5,7 +5,6 @@ package shared
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -13,8 +12,7 @@ import (
 // the test, except in CI, where it fails it.
 func Path(t testing.TB, elem ...string) string {
 	t.Helper()
-	_, file, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(file), "../../../shared", filepath.Join(elem...))
+	path := filepath.Join(root(t), "../shared", filepath.Join(elem...))
 	if _, err := os.Stat(path); err != nil {
 		Unavailable(t, "the public test files are not beside the repository: "+err.Error())
 	}
@@ -28,4 +26,19 @@ func Unavailable(t testing.TB, why string) {
 		t.Fatal(why)
 	}
 	t.Skip(why)
+}
+
+// root is the repository's folder. A test runs in that of its package.
+func root(t testing.TB) string {
+	t.Helper()
+	folder, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for ; filepath.Dir(folder) != folder; folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+	}
+	return folder
 }
