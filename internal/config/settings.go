@@ -19,6 +19,7 @@ type Settings struct {
 	Throttle          Throttle
 	DeliveryThrottle  int
 	Listen            string
+	TLS               TLS
 	Data              string
 	LogLevel          slog.Level
 	AllowShell        bool
@@ -31,6 +32,9 @@ type Settings struct {
 
 	origins map[string]string // by key; a default has none
 }
+
+// TLS names the server's certificate chain and key.
+type TLS struct{ CertFile, KeyFile string }
 
 // SMTP says how mail is sent.
 type SMTP struct {
@@ -86,6 +90,8 @@ func (s *Settings) table() []setting {
 		{"systemThrottle.pausePickups", "false", open, boolean(&s.Throttle.PausePickups), "Whether the node boots throttled"},
 		{"workflow-eventdelivery-throttle", "15", open, integer(&s.DeliveryThrottle, span{0, MaxDeliveryThrottle}), "Events handled inside requests at a time; the rest are deferred"},
 		{"listen", "127.0.0.1:3000", open, address(&s.Listen), "Where the server listens"},
+		{"tls.certFile", "", open, path(&s.TLS.CertFile), "The server's certificate chain in PEM; setting it turns TLS on"},
+		{"tls.keyFile", "", open, path(&s.TLS.KeyFile), "Its key in PEM; both are read again when they change"},
 		{"data", "./weir-data", open, path(&s.Data), "The data folder"},
 		{"log_level", "info", open, level(&s.LogLevel), "The least severe level that is logged"},
 		{"allow_shell", "false", open, boolean(&s.AllowShell), "Whether workflows may run shell commands"},
