@@ -42,7 +42,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 		return usage("%w", err)
 	}
 	defer folder.Unlock()
-	listener, err := listen(settings.Listen)
+	listener, err := listenAsConfigured(settings, log)
 	if err != nil {
 		return err
 	}
@@ -88,27 +88,41 @@ func listen(address string) (net.Listener, error) {
 // localURL is how a client on this machine reaches a listener.
 func localURL(listener net.Listener) string {
 	address := listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		return "http://127.0.0.1:" + strconv.Itoa(address.Port)
+	scheme := "http://"
+	if _, secure := listener.(*secureListener); secure {
+		scheme = "https://"
 	}
-	return "http://" + address.String()
+	if address.IP.IsUnspecified() {
+		return scheme + "127.0.0.1:" + strconv.Itoa(address.Port)
+	}
+	return scheme + address.String()
+}
+
+// leaveAddress tells local commands where a listener is, and how to know it.
+func leaveAddress(folder *node.Folder, listener net.Listener) error {
+	if secure, ok := listener.(*secureListener); ok {
+		if err := os.WriteFile(filepath.Join(folder.Path, localCertificateFile), secure.localCertificate, 0o600); err != nil {
+			return err
+		}
+	}
+	return folder.Advertise(localURL(listener))
 }
 
 // advertise keeps trying until stop is called, since a full disk must not keep
 // a node from booting: it serves reads, and carries on when space returns.
-func advertise(ctx context.Context, log *slog.Logger, folder *node.Folder, url string) (stop func()) {
-	err := folder.Advertise(url)
+func advertise(ctx context.Context, log *slog.Logger, folder *node.Folder, listener net.Listener) (stop func()) {
+	err := leaveAddress(folder, listener)
 	if err == nil {
 		return func() {}
 	}
-	log.Warn("Commands need WEIR_URL and WEIR_TOKEN to find this server until its data folder can be written", "error", err, "url", url)
+	log.Warn("Commands need WEIR_URL and WEIR_TOKEN to find this server until its data folder can be written", "error", err, "url", localURL(listener))
 	ctx, cancel := context.WithCancel(ctx)
 	var trying sync.WaitGroup
 	trying.Go(func() {
 		for err != nil {
 			select {
 			case <-time.After(100 * time.Millisecond):
-				err = folder.Advertise(url)
+				err = leaveAddress(folder, listener)
 			case <-ctx.Done():
 				return
 			}
@@ -129,7 +143,7 @@ func operate(ctx context.Context, n *node.Node, folder *node.Folder, listener ne
 	err := n.Serve()
 	if err == nil && listener != nil {
 		server = api.NewServer(n)
-		defer advertise(ctx, n.Log, folder, localURL(listener))()
+		defer advertise(ctx, n.Log, folder, listener)()
 		go func() {
 			defer close(served)
 			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -68,7 +68,7 @@ func (l *loader) variables(environ []string) []assignment {
 		name, text, _ := strings.Cut(variable, "=")
 		upper := strings.ToUpper(name)
 		if !strings.HasPrefix(upper, "WEIR_") || strings.TrimSpace(text) == "" ||
-			upper == "WEIR_URL" || upper == "WEIR_TOKEN" || strings.HasPrefix(upper, "WEIR_SECRET_") {
+			upper == "WEIR_URL" || upper == "WEIR_TOKEN" || upper == "WEIR_CA_FILE" || strings.HasPrefix(upper, "WEIR_SECRET_") {
 			continue
 		}
 		if row, ok := find(l.table, name); ok {
