@@ -56,7 +56,7 @@ func Open(st *store.Store, v *vault.Vault, adminToken string) (*Directory, error
 		store: st, vault: v, specs: plan.Specs{},
 		byID: map[int64]*tenant{}, byName: map[string]*tenant{}, byHash: map[hash]*token{},
 	}
-	for _, step := range []func() error{d.checkKey, d.loadPlans, d.loadOrgs, d.loadTokens, d.loadSecrets} {
+	for _, step := range []func() error{d.checkKey, d.loadPlans, d.loadOrgs, d.loadLimits, d.loadTokens, d.loadSecrets} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ package directory
 import (
 	"net/netip"
 
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/plan"
 )
 
@@ -22,6 +23,8 @@ type Org struct {
 	Egress []netip.Prefix
 	Shell  bool
 	Sink   *Sink // nil for none
+	// Limits holds the named limits. Their PausedKeys are sorted.
+	Limits map[string]flow.Limit
 }
 
 // A Sink is where an org's lifecycle events go.

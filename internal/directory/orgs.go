@@ -92,7 +92,7 @@ func (d *Directory) PutOrg(caller Caller, name string, text []byte) (client.Org,
 	c := change{entry: store.Change{Subject: name, After: encode(org.spec())}, orgs: []*Org{org}}
 	t, existed := d.byName[name]
 	if existed {
-		org.ID, org.Sink, c.entry.Before = t.org.ID, t.org.Sink, encode(t.org.spec())
+		org.ID, org.Sink, org.Limits, c.entry.Before = t.org.ID, t.org.Sink, t.org.Limits, encode(t.org.spec())
 	} else {
 		t = newTenant(org)
 		c.apply = func() { d.byID[org.ID], d.byName[name] = t, t }
