@@ -43,7 +43,7 @@ func (c *Catalog) Apply(org *directory.Org, source []byte) (_ *Workflow, created
 		return stored, false, nil
 	}
 	now := time.Now()
-	w := &Workflow{store.Workflow{ID: c.lastID + 1, Family: c.lastID + 1, Org: org.ID, Name: name, Version: def.Version, Source: bytes.Clone(source), CreatedAt: now.UnixMicro()}, def}
+	w := &Workflow{Def: def, Workflow: store.Workflow{ID: c.lastID + 1, Family: c.lastID + 1, Org: org.ID, Name: name, Version: def.Version, Source: bytes.Clone(source), CreatedAt: now.UnixMicro()}}
 	if versions := c.Versions(org.ID, name); len(versions) > 0 {
 		w.Family = versions[0].Family
 	}

@@ -21,6 +21,8 @@ import (
 type Workflow struct {
 	store.Workflow
 	Def *workflow.Definition
+	// Rules names the rule that each entry of Def.Concurrency counts under.
+	Rules []string
 }
 
 // View is the workflow as the API shows it.
@@ -46,6 +48,8 @@ type shelf struct {
 	families map[string][]*Workflow // by name, oldest version first
 	filters  filterIndex
 	creates  flow.Window
+	keyed    map[string][]keyedRule  // by workflow, the last used first
+	rules    func() map[string]int64 // works them out once, under the catalog's lock
 }
 
 // Open compiles the stored definitions.
@@ -59,7 +63,7 @@ func Open(st *store.Store) (*Catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the stored workflow %s %s does not compile: %w", row.Name, row.Version, err)
 		}
-		c.add(&Workflow{*row, def})
+		c.add(&Workflow{Workflow: *row, Def: def})
 	}
 	now := time.Now()
 	for g, err := range st.Grants(CreatesQuota, now) {
@@ -73,13 +77,15 @@ func Open(st *store.Store) (*Catalog, error) {
 
 func (c *Catalog) shelf(org int64) *shelf {
 	if c.orgs[org] == nil {
-		c.orgs[org] = &shelf{families: map[string][]*Workflow{}}
+		c.orgs[org] = &shelf{families: map[string][]*Workflow{}, keyed: map[string][]keyedRule{}}
 	}
 	return c.orgs[org]
 }
 
 func (c *Catalog) add(w *Workflow) {
 	s := c.shelf(w.Org)
+	s.nameRules(w)
+	s.rules = sync.OnceValue(s.liveRules)
 	versions := s.families[w.Name]
 	at, _ := slices.BinarySearchFunc(versions, w, func(a, b *Workflow) int {
 		return cmp.Or(workflow.CompareVersions(a.Version, b.Version), cmp.Compare(a.ID, b.ID))

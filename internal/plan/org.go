@@ -49,16 +49,22 @@ func (r *reader) org(n *syntax.Node) client.OrgSpec {
 			r.errorf(v, "weight is %.40q, but must be a whole number from 1 to %d", text(v), maxWeight)
 		}
 	}
-	if v := found["shell"]; given(v) {
-		i := slices.Index([]string{"false", "true", "no", "yes", "off", "on"}, strings.ToLower(text(v)))
-		if spec.Shell = i%2 == 1; i < 0 {
-			r.errorf(v, "shell is %.40q, but must be true or false", text(v))
-		}
-	}
+	spec.Shell = r.flag("shell", found["shell"])
 	if v := found["egress"]; given(v) {
 		spec.Egress = r.egress(v)
 	}
 	return spec
+}
+
+func (r *reader) flag(name string, n *syntax.Node) bool {
+	if !given(n) {
+		return false
+	}
+	i := slices.Index([]string{"false", "true", "no", "yes", "off", "on"}, strings.ToLower(text(n)))
+	if i < 0 {
+		r.errorf(n, "%s is %.40q, but must be true or false", name, text(n))
+	}
+	return i%2 == 1
 }
 
 func (r *reader) egress(n *syntax.Node) (cidrs []string) {

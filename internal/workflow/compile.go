@@ -3,7 +3,6 @@ package workflow
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +41,7 @@ type compiler struct {
 	main       []*Task
 	nodes      map[*Task]*node
 	parallel   []*Task
+	limited    []limitedTask
 	firstExtra *node // the first leaf over the plan's steps
 	plan       *plan.Plan
 	left       allowances
@@ -99,6 +99,7 @@ func (c *compiler) workflow(n *node) {
 	c.def.Schedule = c.schedule(f.get("schedule"))
 
 	c.checkLeaves()
+	c.checkLimited()
 	c.checkSecrets()
 	c.checkRecursion()
 	c.extend()
@@ -129,29 +130,22 @@ func (c *compiler) document(n *node) {
 	d.Title, d.Summary = literal(c, f.get("title"), asText), literal(c, f.get("summary"), asText)
 	c.entries(f.get("tags"))
 
-	weir := c.weir(f.get("metadata"), []string{"source", "timezone"}, "priority", "concurrency", "debounce", "expire")
-	if d.Source = c.constantOrJQ(weir.get("source")); isConstant(d.Source) {
-		literal(c, weir.get("source"), asText)
-	}
+	weir := c.weir(f.get("metadata"), "source", "timezone", "priority", "concurrency", "debounce", "expire")
+	d.Source = computed(c, weir.get("source"), asText)
+	c.admission(weir)
 	if zone := literal(c, weir.get("timezone"), asZone); zone != nil {
 		c.zone = zone
 	}
 }
 
-// weir returns metadata.weir, and refuses the settings that do not run.
-func (c *compiler) weir(metadata *node, known []string, unsupported ...string) fields {
+// weir returns metadata.weir.
+func (c *compiler) weir(metadata *node, known ...string) fields {
 	var settings *node
 	for _, entry := range c.entries(metadata) {
 		if entry.name == "weir" {
 			settings = entry
 		} else if strings.EqualFold(entry.name, "weir") {
 			c.keyErrorf(entry, `%s would be ignored; write "weir" in lower case`, entry.label())
-		}
-	}
-	for _, name := range unsupported {
-		if n := settings.child(name); n != nil {
-			c.keyErrorf(n, "metadata.weir.%s is not supported; remove it", name)
-			known = append(slices.Clip(known), name)
 		}
 	}
 	return c.fields(settings, known...)

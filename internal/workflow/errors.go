@@ -61,6 +61,14 @@ func (c *compiler) report(n *node, line, column int, message string) {
 	c.errors = append(c.errors, e)
 }
 
+// reportAt reports a mistake at a place that was noted earlier.
+func (c *compiler) reportAt(e Error, format string, args ...any) {
+	e.Message = fmt.Sprintf(format, args...)
+	if same := (Error{Line: e.Line, Column: e.Column, Message: e.Message}); len(c.errors) < maxErrors && !c.reported[same] {
+		c.reported[same], c.errors = true, append(c.errors, e)
+	}
+}
+
 func (errs Errors) sorted() Errors {
 	slices.SortStableFunc(errs, func(a, b Error) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	return errs

@@ -32,6 +32,16 @@ type Definition struct {
 	Secrets  []string
 	Source   Template  // metadata.weir.source, evaluated on the raw input; may be nil
 	Schedule *Schedule // may be nil
+
+	// These say when a run starts, and are evaluated on the raw input too.
+	Priority    Template // may be nil
+	Concurrency []Concurrency
+	Debounce    *Debounce // may be nil
+	Expire      Duration  // may be nil
+
+	// LimitNames lists the named limits that tasks use, sorted.
+	LimitNames []string
+	mentions   []mention
 }
 
 // A Template is JSON in which some parts are expressions.
@@ -78,6 +88,8 @@ type Task struct {
 	Input, Output, Export Stage
 	Timeout               Duration // may be nil
 	Then                  Directive
+	// Limits are only on a leaf, or on the call of a function that is one.
+	Limits []LimitUse
 	// Extensions are those whose extend matches, in declared order. The tasks
 	// of an extension are not extended.
 	Extensions []*Extension

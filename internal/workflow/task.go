@@ -75,7 +75,7 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 	} else {
 		c.main = append(c.main, t)
 	}
-	if !slices.Contains([]string{"", "do", "for", "fork", "try"}, t.Kind) {
+	if t.Kind != "" && !isComposite(t.Kind) {
 		if c.def.Leaves++; c.firstExtra == nil && c.plan.Steps.Exceeded(c.def.Leaves) {
 			c.firstExtra = n
 		}
@@ -85,7 +85,9 @@ func (c *compiler) task(t *Task, n *node, s *siblings) {
 	if then := c.directive(f.get("then"), s); then != nil {
 		t.Then = *then
 	}
-	parallel := c.weir(f.get("metadata"), []string{"parallel"}, "limits").get("parallel")
+	weir := c.weir(f.get("metadata"), "parallel", "limits")
+	c.limits(t, weir.get("limits"))
+	parallel := weir.get("parallel")
 	if parallel != nil && t.Kind != "for" && t.Kind != "" {
 		c.keyErrorf(parallel, `"parallel" is for a "for" task; move it to the loop`)
 	}
