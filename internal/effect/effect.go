@@ -34,6 +34,8 @@ type Call struct {
 	Key string
 	// Timed says that the task has its own timeout, which replaces the default.
 	Timed bool
+	// Trace is the attempt's span, while tracing is on.
+	Trace Trace
 	Terms
 }
 

@@ -32,16 +32,18 @@ type Emission struct {
 	// Depth is that of the runs which it starts.
 	Depth int64
 	Taint Taint
+	Trace effect.Trace
 }
 
 func (r *run) prepareCall(command interp.Call, now time.Time) {
 	org := r.tenant.org.Load()
 	c := &call{Call: command, run: r}
 	c.Terms = Terms(org)
-	c.Party = r.party()
+	c.Party, c.Trace = r.party(), r.traceOf(command.Visit)
 	switch request := command.Request.(type) {
 	case *effect.Emit:
 		c.emission = r.emission(request, command.Key, now)
+		c.emission.Trace = c.Trace
 	case *effect.Email:
 		if refusal := r.chargeEmail(now); refusal != nil {
 			r.machine.Deliver(command.Visit, effect.Result{Fault: refusal}, now)
@@ -71,7 +73,7 @@ func (r *run) emission(request *effect.Emit, key string, now time.Time) *Emissio
 		"source": "/" + r.workflow.Name + "/" + r.workflow.Version,
 	}
 	maps.Copy(event, request.Event)
-	return &Emission{event, r.row.Depth + 1, r.shelf.notes.taint()}
+	return &Emission{Event: event, Depth: r.row.Depth + 1, Taint: r.shelf.notes.taint()}
 }
 
 // chargeEmail counts one email. Past the limit the task faults rather than waits.
@@ -83,6 +85,7 @@ func (r *run) chargeEmail(now time.Time) *fault.Fault {
 		refusal := fault.Runtime.New("this would be email %d, and the org's emails limit is %v; there is room again at %s",
 			window.Used(now)+1, window.Rate(), window.Nth(now, 1).UTC().Format(time.RFC3339))
 		refusal.Status = 429
+		r.tenant.counts.refuse(emailsUsed, 1)
 		return refusal
 	}
 	if window.Memory() > 0 {
@@ -102,11 +105,14 @@ func (e *Engine) dispatch(c *call) {
 			computed = c.run.tenant.computes(time.Now())
 			e.mu.Unlock()
 		}
+		began := time.Now()
 		result := e.perform(c)
+		took := time.Since(began)
 		c.cancel()
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		computed()
+		c.run.tenant.counts.called(&result, took)
 		// A call cut off by shutdown has no known result: the stored state says to make it again.
 		if e.calling.Err() == nil || result.Fault == nil {
 			e.post(c.run, mail{visit: c.Visit, result: &result})

@@ -18,7 +18,7 @@ const MaxDepth = 32
 // its parent has been accepted, and must be able to finish.
 func (r *run) startChild(command interp.StartChild, now time.Time) {
 	e := r.engine
-	d, refusal := r.draftChild(command.Child)
+	d, refusal := r.draftChild(command.Child, r.traceOf(command.Visit))
 	if refusal != nil {
 		r.machine.Deliver(command.Visit, effect.Result{Fault: refusal}, now)
 		return
@@ -33,7 +33,7 @@ func (r *run) startChild(command interp.StartChild, now time.Time) {
 	r.machine.Adopt(command.Visit, d.row.ID, now)
 }
 
-func (r *run) draftChild(child *effect.Child) (*draft, *fault.Fault) {
+func (r *run) draftChild(child *effect.Child, from effect.Trace) (*draft, *fault.Fault) {
 	if r.row.Depth >= MaxDepth {
 		return nil, fault.Runtime.New("runs may nest %d deep, and this child would be one deeper", MaxDepth)
 	}
@@ -41,7 +41,7 @@ func (r *run) draftChild(child *effect.Child) (*draft, *fault.Fault) {
 	if err != nil {
 		return nil, fault.Configuration.New("%v (with `weir run`, list its file after the parent's)", err)
 	}
-	start := Start{Workflow: w, Input: value.Of(child.Input), Source: r.workflow.Def.Name, Depth: r.row.Depth + 1, Taint: r.shelf.notes.taint()}
+	start := Start{Workflow: w, Input: value.Of(child.Input), Source: r.workflow.Def.Name, Depth: r.row.Depth + 1, Taint: r.shelf.notes.taint(), Trace: from}
 	d, err := r.engine.draft(r.tenant.org.Load(), start, true)
 	if err != nil {
 		return nil, fault.Validation.New("%v", err)
@@ -64,6 +64,7 @@ func (r *run) detach(visit uint64, now time.Time) {
 	}
 	s := shelf{engine: e, row: row, ops: &c.ops}
 	s.notes.absorb(r.shelf.notes.taint())
+	s.notes.Lineage = e.descent(r.traceOf(visit))
 	row.Input = s.seal(s.Keep(r.input))
 	row.State = s.seal(r.machine.Split(visit, r).Encode(&s))
 	s.sweep(r.input)

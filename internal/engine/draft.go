@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -26,6 +27,8 @@ type Start struct {
 	Source string
 	Depth  int64
 	Taint  Taint
+	// Trace is the span that the run continues, if any.
+	Trace effect.Trace
 }
 
 // A draft is a run that is not yet accepted.
@@ -45,7 +48,7 @@ func (e *Engine) draft(org *directory.Org, s Start, strict bool) (*draft, error)
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{Start: s, engine: e, notes: notes{Sealed: len(s.Workflow.Def.Secrets) > 0}}
+	d := &draft{Start: s, engine: e, notes: notes{Sealed: len(s.Workflow.Def.Secrets) > 0, Lineage: e.descent(s.Trace)}}
 	d.notes.absorb(s.Taint)
 	masked := (&shelf{notes: d.notes}).mask().Text(source)
 	d.row = store.Run{Org: org.ID, Workflow: s.Workflow.ID, Family: s.Workflow.Family, Source: masked, Depth: s.Depth}

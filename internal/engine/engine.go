@@ -55,6 +55,8 @@ type Parts struct {
 	Crowded func() bool
 	// Act carries out a call. It blocks until the call or its context ends.
 	Act func(context.Context, effect.Call) effect.Result
+	// Tracer is nil while tracing is off.
+	Tracer Tracer
 }
 
 // Hooks connect the engine to what is built on it.
@@ -107,6 +109,7 @@ type Engine struct {
 	writing bool
 	writer  sync.Cond
 	quiet   sync.Cond
+	commits Commits
 
 	bytes      int64 // of all live runs
 	largeBytes int64 // of the large ones

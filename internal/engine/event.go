@@ -28,6 +28,8 @@ const (
 type Event struct {
 	Envelope map[string]any
 	Taint    Taint
+	// Trace is the span that the runs which it starts continue. It is not stored.
+	Trace effect.Trace
 	// Starts are the places in the Intake's Starts of the runs that it starts.
 	Starts []int
 }

@@ -156,6 +156,7 @@ func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*cli
 			r.machine.Retry(now)
 		}
 		r.row.Status, r.row.EndedAt, r.row.Result = status, 0, nil
+		r.retrace(now)
 		r.announce("resumed", now, nil)
 		return nil
 	})

@@ -65,6 +65,7 @@ type run struct {
 	turns    int
 	dirty    bool
 	pace     pace
+	tracing  *tracing
 
 	lastAnswer int64 // the newest deferred answer that it has dealt with
 }

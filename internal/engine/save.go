@@ -64,6 +64,7 @@ func (r *run) shelveHistory() {
 	r.shelf.ops = &c.ops
 	for i := range entries {
 		r.announceTask(&entries[i])
+		r.witness(&entries[i])
 	}
 	if r.row.History = interp.AppendHistory(r.row.History, entries, &r.shelf); len(r.row.History) > historyTail {
 		r.row.Records++

@@ -29,6 +29,8 @@ type notes struct {
 	Steps [][2]int64 `cbor:"3,keyasint,omitempty"`
 	// Blobs adds up the large values that loading the run reads.
 	Blobs int64 `cbor:"4,keyasint,omitempty"`
+	// Lineage places the run in a trace.
+	Lineage *lineage `cbor:"20,keyasint,omitempty"`
 }
 
 func (n *notes) restoreSteps(steps *flow.Window, now time.Time, rate flow.Rate) {
@@ -93,7 +95,7 @@ func (e *Engine) openNotes(data []byte) (n notes, err error) {
 }
 
 func (s *shelf) encodeNotes() []byte {
-	if n := &s.notes; !n.Sealed && n.Steps == nil && n.Blobs == 0 {
+	if n := &s.notes; !n.Sealed && n.Steps == nil && n.Blobs == 0 && n.Lineage == nil {
 		return nil
 	}
 	return s.seal(mustEncode(&s.notes))

@@ -123,6 +123,9 @@ func (e *Engine) prompt(t *tenant) bool {
 // refusal says why new top-level runs are not accepted, if they are not.
 func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
 	if err := e.closed(); err != nil {
+		if !e.accepting {
+			t.counts.refuse(jobWorkerOff, 1)
+		}
 		return err
 	}
 	if err := e.admits(t, now); err != nil {
@@ -141,8 +144,10 @@ func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
 	case !refused:
 		return nil
 	case overflow.Never && len(drafts) > 1:
+		t.counts.refuse(bufferTooSmall, 1)
 		return problem.New(http.StatusRequestEntityTooLarge, "a batch of %d runs can never fit the buffer limit of %d; send smaller batches", len(drafts), buffer)
 	}
+	t.counts.refuse(bufferFull, 1)
 	at := e.throughGate(t, t.tasksUntil(overflow.Starts, drafts[0].Workflow.Def.Leaves), now)
 	return problem.Later(http.StatusTooManyRequests, max(overflow.At.Sub(now), at.Sub(now)),
 		"%d runs would be waiting, and the buffer limit is %d", overflow.Needed, buffer)

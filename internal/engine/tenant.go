@@ -58,6 +58,8 @@ type tenant struct {
 	busy    bool
 
 	deliveries deliveries
+	counts     Counts
+	oldest     oldest
 	// Runs ended since boot, by status.
 	ended, endedTopLevel [store.Cancelled + 1]int64
 }

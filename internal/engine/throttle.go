@@ -58,18 +58,33 @@ func (e *Engine) admits(t *tenant, now time.Time) error {
 	if !e.throttled.Load() {
 		return nil
 	}
-	weight := max(1, t.work.Weight)
-	others := e.monitor.weight - t.load.weight
-	reason, refused := e.throttle.Refuses(t.load.ready, float64(weight)/float64(weight+others))
+	reason, refused := e.refuses(t)
 	if !refused {
 		return nil
 	}
+	t.counts.refuse(throttledFor(reason), 1)
 	wait := 5 * time.Second // nothing tells when these pass
 	if reason == flow.Load {
 		_, starting := t.trend.Rates(t.tally(now))
 		wait = time.Duration(min(float64(t.load.ready)/max(starting, 1), 30) * float64(time.Second))
 	}
 	return e.throttleProblem(reason, wait)
+}
+
+// Throttles is Admits for a caller that may have no work to bring, so it counts no refusal.
+func (e *Engine) Throttles(org *directory.Org) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if reason, refused := e.refuses(e.tenant(org, time.Now())); refused {
+		return e.throttleProblem(reason, time.Second)
+	}
+	return nil
+}
+
+func (e *Engine) refuses(t *tenant) (flow.Reason, bool) {
+	weight := max(1, t.work.Weight)
+	others := e.monitor.weight - t.load.weight
+	return e.throttle.Refuses(t.load.ready, float64(weight)/float64(weight+others))
 }
 
 func (e *Engine) throttleProblem(reason flow.Reason, wait time.Duration) error {

@@ -27,6 +27,8 @@ type change struct {
 	staged  bool         // those born are accepted whatever becomes of this change
 	letters bool
 	outbox  bool
+
+	testimony testimony
 	// done is called under the mutex.
 	done func(error)
 	err  error
@@ -101,6 +103,7 @@ func (e *Engine) write() {
 			e.mu.Lock()
 			now := time.Now()
 			e.monitor.committing, e.monitor.lastCommit, e.monitor.failure = time.Time{}, now.Sub(began), failure
+			e.account(batch, now.Sub(began))
 			for _, c := range batch {
 				e.finish(c, now)
 			}

@@ -48,6 +48,8 @@ type Entry struct {
 	// Stored is where the output is, in an entry that has been encoded.
 	Stored Ref        `cbor:"10,keyasint,omitempty"`
 	Output *value.Doc `cbor:"-"`
+	// Within is the visit of the task around it, or 0. It is not stored.
+	Within uint64 `cbor:"-"`
 }
 
 // StartedAt is when the attempt started.
@@ -76,6 +78,9 @@ func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
 	}
 	entry := f.entry(status)
 	entry.Length, entry.Fault = cmp.Or(f.EndedAt, r.now)-f.StartedAt, cause
+	for outer := f.parent; outer != nil && entry.Within == 0; outer = outer.parent {
+		entry.Within = outer.Visit
+	}
 	f.Visit = 0
 	if entry.Visit > MaxEntries {
 		return

@@ -33,7 +33,7 @@ func (ts *Triggers) watch(t *trigger) {
 	arrivals := &folder.Arrivals{Pattern: t.pickup.Pattern, Settle: duration(t.pickup.Settle)}
 	for t.life.Err() == nil {
 		interval := duration(t.pickup.Interval)
-		err := ts.engine.Admits(ts.engine.Directory.OrgByID(t.row.Org))
+		err := ts.engine.Throttles(ts.engine.Directory.OrgByID(t.row.Org))
 		if err == nil {
 			err = ts.look(t, arrivals)
 		} else {
