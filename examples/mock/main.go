@@ -8,6 +8,8 @@ import (
 	"log"
 	"net"
 	"net/http"
+
+	"github.com/weir/weir/examples/mock/services"
 )
 
 func main() {
@@ -18,8 +20,8 @@ func main() {
 
 	web, mail := listen(*httpPort), listen(*smtpPort)
 	log.Printf("HTTP is at http://%s and mail is at %s", web.Addr(), mail.Addr())
-	go func() { log.Fatal(newInbox().Serve(mail)) }()
-	log.Fatal(http.Serve(web, newServices()))
+	go func() { log.Fatal(services.NewInbox(log.Default()).Serve(mail)) }()
+	log.Fatal(http.Serve(web, services.New(log.Default())))
 }
 
 func listen(port int) net.Listener {

@@ -1,4 +1,4 @@
-package main
+package services
 
 import (
 	"io"
@@ -10,12 +10,15 @@ import (
 	"github.com/emersion/go-smtp"
 )
 
-// newInbox takes any mail, logs it and delivers none.
-func newInbox() *smtp.Server {
-	return smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return new(envelope), nil }))
+// NewInbox takes any mail, logs it and delivers none.
+func NewInbox(log *log.Logger) *smtp.Server {
+	return smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &envelope{log: log}, nil }))
 }
 
-type envelope struct{ to []string }
+type envelope struct {
+	log *log.Logger
+	to  []string
+}
 
 func (e *envelope) Reset()                             { e.to = nil }
 func (*envelope) Logout() error                        { return nil }
@@ -32,6 +35,6 @@ func (e *envelope) Data(r io.Reader) error {
 		return err
 	}
 	subject, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
-	log.Printf("MAIL to %s: %q", strings.Join(e.to, ", "), subject)
+	e.log.Printf("MAIL to %s: %q", strings.Join(e.to, ", "), subject)
 	return err
 }

@@ -1,4 +1,5 @@
-package main
+// Package services stands in for the services that the examples call, and for a mail server.
+package services
 
 import (
 	"encoding/json"
@@ -16,6 +17,7 @@ import (
 //	flaky   refuses the first attempt of each call with 503
 //	broken  is never healthy
 type services struct {
+	log      *log.Logger
 	mu       sync.Mutex
 	refused  map[string]bool   // by Idempotency-Key
 	records  map[string]int    // by Idempotency-Key
@@ -28,8 +30,9 @@ type reply struct {
 	body   map[string]any
 }
 
-func newServices() http.Handler {
-	s := &services{refused: map[string]bool{}, records: map[string]int{}, firmware: map[string]string{}}
+// New answers what the examples ask over HTTP, and logs it.
+func New(log *log.Logger) http.Handler {
+	s := &services{log: log, refused: map[string]bool{}, records: map[string]int{}, firmware: map[string]string{}}
 	mux := http.NewServeMux()
 	for pattern, answer := range map[string]func(*http.Request, []byte) reply{
 		"POST /hosts/{name}/restart":     accept,
@@ -61,7 +64,7 @@ func (s *services) serve(w http.ResponseWriter, r *http.Request, answer func(*ht
 		result = answer(r, body)
 	}
 	s.mu.Unlock()
-	log.Printf("%d %s %s %.200s", result.status, r.Method, r.URL.EscapedPath(), body)
+	s.log.Printf("%d %s %s %.200s", result.status, r.Method, r.URL.EscapedPath(), body)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(result.status)
 	_ = json.NewEncoder(w).Encode(result.body) // the caller has gone
