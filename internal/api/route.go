@@ -46,7 +46,7 @@ func route[In, Out any](s *server, need directory.Need, op huma.Operation, handl
 	op.Security = []map[string][]string{{"token": {}}}
 	inQuery := strings.HasPrefix(op.Path, "/workflow_engine/")
 	open(s, op, func(v *visit) (err error) {
-		if v.Caller, err = s.Directory.Authenticate(token(v.request, inQuery), v.request.Header.Get("Weir-Org")); err == nil {
+		if err = s.identify(v, token(v.request, inQuery)); err == nil {
 			err = v.May(need)
 		}
 		return err
