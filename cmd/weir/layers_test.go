@@ -28,6 +28,7 @@ var layers = [][]string{
 	{"engine"},
 	{"trigger"},
 	{"node"},
+	{"console"},
 	{"api", "job", "conformance"},
 	{"cli"},
 }

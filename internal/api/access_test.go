@@ -101,14 +101,14 @@ const (
 )
 
 var access = map[string][]string{
-	everyone: {"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/hooks/{org}/{name}"},
+	everyone: {"GET /healthz", "GET /readyz", "GET /openapi.json", "GET /v1/session", "POST /v1/session", "DELETE /v1/session", "POST /v1/hooks/{org}/{name}"},
 	instance: {
 		"GET /v1/config", "PUT /v1/throttle", "PUT /v1/orgs/{name}", "DELETE /v1/orgs/{name}", "PUT /v1/plans/{name}", "DELETE /v1/plans/{name}",
 		"PUT /v1/delivery", "DELETE /v1/delivery", "PUT /v1/pickups/{name}", "DELETE /v1/pickups/{name}", "PUT /workflow_engine/workers/rate_limit",
 		"POST /workflow_engine/activate", "POST /workflow_engine/deactivate", "POST /workflow_engine/jobWorker/activate", "POST /workflow_engine/jobWorker/deactivate",
 	},
 	admins: {
-		"POST /v1/workflows", "GET /v1/audit", "DELETE /v1/triggers/{id}", "PUT /v1/hooks/{name}", "DELETE /v1/hooks/{name}",
+		"POST /v1/workflows", "POST /v1/workflows/validate", "GET /v1/audit", "DELETE /v1/triggers/{id}", "PUT /v1/hooks/{name}", "DELETE /v1/hooks/{name}",
 		"POST /v1/tokens", "GET /v1/tokens", "GET /v1/tokens/{name}", "DELETE /v1/tokens/{name}", "PUT /v1/sink", "GET /v1/sink", "DELETE /v1/sink",
 		"PUT /v1/secrets/{name}", "GET /v1/secrets", "GET /v1/secrets/{name}", "DELETE /v1/secrets/{name}",
 	},
@@ -117,6 +117,7 @@ var access = map[string][]string{
 		"POST /v1/approvals/{id}/answer", "POST /v1/triggers/{id}/enable", "POST /v1/triggers/{id}/disable",
 	},
 	viewers: {
+		"POST /v1/session/links", "GET /v1/workflows/{namespace}/{name}/graph",
 		"GET /v1/workflows", "GET /v1/workflows/{namespace}/{name}", "GET /v1/runs", "GET /v1/runs/{id}/tasks", "GET /v1/arrivals",
 		"GET /v1/approvals", "GET /v1/approvals/{id}", "GET /v1/events", "GET /v1/events/{id}", "GET /v1/outbox",
 		"GET /v1/triggers", "GET /v1/triggers/{id}", "GET /v1/hooks", "GET /v1/hooks/{name}", "GET /v1/pickups", "GET /v1/pickups/{name}",

@@ -43,6 +43,7 @@ func NewServer(n *node.Node) *http.Server {
 		s.nodeRoutes,
 		s.triggerRoutes,
 		s.directoryRoutes,
+		s.consoleRoutes,
 	} {
 		routes()
 	}

@@ -25,12 +25,21 @@ func (c *Catalog) Watch(watcher func(*Workflow)) {
 	c.watchers = append(c.watchers, watcher)
 }
 
+// Check compiles a definition as Apply would, and stores nothing.
+func (c *Catalog) Check(org *directory.Org, source []byte) (*workflow.Definition, error) {
+	def, err := workflow.CompileFor(org.Plan, source)
+	if mistakes, ok := errors.AsType[workflow.Errors](err); ok {
+		return nil, invalid(mistakes)
+	}
+	return def, err
+}
+
 // Apply stores a definition, and reports whether its version is new. Comments
 // and layout do not make a definition different.
 func (c *Catalog) Apply(org *directory.Org, source []byte) (_ *Workflow, created bool, err error) {
-	def, err := workflow.CompileFor(org.Plan, source)
-	if mistakes, ok := errors.AsType[workflow.Errors](err); ok {
-		return nil, false, invalid(mistakes)
+	def, err := c.Check(org, source)
+	if err != nil {
+		return nil, false, err
 	}
 	name := def.Namespace + "/" + def.Name
 

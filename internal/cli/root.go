@@ -69,6 +69,7 @@ func Main(args []string) int {
 		workersCommand(),
 		throttleCommand(),
 		configCommand(),
+		consoleCommand(),
 	)
 	root.AddCommand(directoryCommands()...)
 	root.AddCommand(triggerCommands()...)

@@ -57,6 +57,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 			token = filepath.Join(folder.Path, node.TokenFile)
 		}
 		log.Info("Listening on "+localURL(listener), "address", listener.Addr(), "data", folder.Path, "adminToken", token)
+		offerConsole(cmd.ErrOrStderr(), n, folder, localURL(listener))
 		<-ctx.Done()
 		log.Info("Shutting down", "grace", settings.ShutdownGrace)
 		return nil
