@@ -72,6 +72,8 @@ func (s *server) runRoutes() {
 	steer("resume", "Let a suspended run go on", s.Resume)
 	steer("retry", "Continue a faulted run from the task that failed", s.Retry)
 
+	s.bulkRoutes()
+
 	route(s, directory.NeedView, describe("exportArrivals", "GET /v1/arrivals", "Export when runs arrived, as JSON Lines for weir simulate"), s.arrivals)
 }
 

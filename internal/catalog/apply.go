@@ -51,6 +51,9 @@ func (c *Catalog) Apply(org *directory.Org, source []byte) (_ *Workflow, created
 		}
 		return stored, false, nil
 	}
+	if mistakes, ok := errors.AsType[workflow.Errors](def.CheckLimits(org.Limits, createLimit)); ok {
+		return nil, false, invalid(mistakes)
+	}
 	now := time.Now()
 	w := &Workflow{Def: def, Workflow: store.Workflow{ID: c.lastID + 1, Family: c.lastID + 1, Org: org.ID, Name: name, Version: def.Version, Source: bytes.Clone(source), CreatedAt: now.UnixMicro()}}
 	if versions := c.Versions(org.ID, name); len(versions) > 0 {

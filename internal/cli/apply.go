@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/workflow"
 )
 
 func applyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "apply FILE|FOLDER...", Short: "Store workflows, plans and orgs on the server", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{Use: "apply FILE|FOLDER...", Short: "Store workflows, plans, orgs and limits on the server", Args: cobra.MinimumNArgs(1)}
 	return remoteCommand(cmd, func(r *remote, paths []string) error { return apply(r, readBundle(cmd.ErrOrStderr(), paths)) })
 }
 
@@ -38,6 +40,9 @@ func apply(r *remote, b *bundle) error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkLimits(b, definitions); err != nil {
+		return err
+	}
 	for _, name := range b.Plans.InOrder() {
 		if err := r.putPlan(name, b.Plans[name]); err != nil {
 			return fmt.Errorf("the plan %s: %w", name, err)
@@ -48,7 +53,34 @@ func apply(r *remote, b *bundle) error {
 			return fmt.Errorf("the org %s: %w", name, err)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(b.Limits)) {
+		if err := r.putLimit(name, plan.LimitSpec(b.Limits[name])); err != nil {
+			return fmt.Errorf("the limit %s: %w", name, err)
+		}
+	}
 	return applyWorkflows(r, b.report, definitions)
+}
+
+// checkLimits holds the workflows to the limits that the org will have.
+func (r *remote) checkLimits(b *bundle, definitions []definition) error {
+	if !slices.ContainsFunc(definitions, func(d definition) bool { return len(d.LimitNames) > 0 }) {
+		return nil
+	}
+	page, err := r.Limits(r.ctx)
+	if _, declared := b.Orgs[r.Org]; declared && isNotFound(err) {
+		page = &client.Page[client.Limit]{}
+	} else if err != nil {
+		return err
+	}
+	limits := map[string]flow.Limit{}
+	for _, l := range page.Items {
+		if limits[l.Name], err = plan.LimitOf(l.LimitSpec); err != nil {
+			return fmt.Errorf("the server's limit %s: %w", l.Name, err)
+		}
+	}
+	maps.Copy(limits, b.Limits)
+	_, err = checkLimits(b.report, definitions, limits, declareOrSet)
+	return err
 }
 
 func applyWorkflows(r *remote, report io.Writer, definitions []definition) error {

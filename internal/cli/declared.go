@@ -17,7 +17,7 @@ import (
 // A bundle is the files that `weir apply` and `weir validate` were given.
 type bundle struct {
 	plan.Declared
-	// declaring lists the files of plans and orgs, and workflows the rest, not yet compiled.
+	// declaring lists the files of plans, orgs and limits, and workflows the rest, not yet compiled.
 	declaring []string
 	workflows []definition
 
@@ -51,7 +51,7 @@ func (b *bundle) readFolder(folder string) error {
 		return err
 	})
 	if err == nil && !found {
-		err = errors.New("it has no .yaml, .yml or .json file with a workflow, plans or orgs")
+		err = errors.New("it has no .yaml, .yml or .json file with a workflow, plans, orgs or limits")
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", folder, err)
@@ -73,7 +73,7 @@ func (b *bundle) read(path string, named bool) bool {
 	case named || mayBeWorkflow(source):
 		b.workflows = append(b.workflows, definition{path: path, source: source})
 	default:
-		fmt.Fprintf(b.report, "%s: skipped, since it has no document, plans or orgs\n", printable(path, ""))
+		fmt.Fprintf(b.report, "%s: skipped, since it has no document, plans, orgs or limits\n", printable(path, ""))
 		return false
 	}
 	return true

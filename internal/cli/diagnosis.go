@@ -68,8 +68,8 @@ func diagnose(s *client.Status) []string {
 		say("%s runs have not started. They are stored, and wait for commits to go through.", humanize.Comma(s.Runs.Pending))
 		return lines
 	}
-	words := limitsInWords[hold.Limit]
-	say("%s runs have not started, because %s (%s).", humanize.Comma(s.Runs.Pending), fmt.Sprintf(words.cause, hold.Value), hold.Limit)
+	cause, remedy := holdInWords(hold)
+	say("%s runs have not started, because %s.", humanize.Comma(s.Runs.Pending), cause)
 	rates := fmt.Sprintf("%s arrive and %s start each second", humanize.CommafWithDigits(b.Arriving, 1), humanize.CommafWithDigits(b.Starting, 1))
 	switch {
 	case b.EmptyAt != nil && b.Starting < 0.1: // as between the bursts of a quota
@@ -86,5 +86,5 @@ func diagnose(s *client.Status) []string {
 	if at := hold.EstimatedStart; b.EmptyAt == nil && at != nil {
 		say("The last of those now waiting should start at about %s, in %s.", clock(at), span(time.Until(at.Time)))
 	}
-	return append(lines, words.remedy)
+	return append(lines, remedy)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/job"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
@@ -21,6 +22,7 @@ type localRun struct {
 	cmd     *cobra.Command
 	in      inputFlags
 	secrets string
+	limits  string
 }
 
 func runCommand() *cobra.Command {
@@ -37,6 +39,7 @@ func runCommand() *cobra.Command {
 	r.cmd.Flags().String("data", "", "keep the state in this folder (default: the user's cache, until the command ends)")
 	r.cmd.Flags().String("listen", "", "also serve the API here (default: a free local port, if the workflow waits for approvals or events)")
 	r.cmd.Flags().StringVar(&r.secrets, "secrets", "", "a file of secrets: .env, .properties, YAML or JSON; WEIR_SECRET_NAME sets one too")
+	r.cmd.Flags().StringVar(&r.limits, "limits", "", limitsFlagHelp)
 	return r.cmd
 }
 
@@ -53,6 +56,9 @@ func (r *localRun) run(paths []string) error {
 		return err
 	}
 	spec := job.Spec{Settings: settings, Log: newLog(r.cmd, settings, runLogLevel(settings))}
+	if spec.Limits, err = r.readLimits(definitions); err != nil {
+		return err
+	}
 	if spec.Secrets, err = lendSecrets(r.secrets, definitions); err != nil {
 		return err
 	}
@@ -80,6 +86,15 @@ func (r *localRun) run(paths []string) error {
 		return err
 	}
 	return r.see(j, listener)
+}
+
+func (r *localRun) readLimits(definitions []definition) (map[string]flow.Limit, error) {
+	b := readBundle(r.cmd.ErrOrStderr(), nil)
+	if b.readLimitsFile(r.limits); len(b.failed) > 0 {
+		return nil, errReported
+	}
+	_, err := checkLimits(b.report, definitions, b.Limits, declareInFile)
+	return b.Limits, err
 }
 
 // runLogLevel keeps a plain `weir run` quiet.

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,10 +23,10 @@ func runsCommand() *cobra.Command {
 		}),
 		remoteCommand(&cobra.Command{Use: "wait ID", Short: "Wait for a run to end, and print its output", Args: cobra.ExactArgs(1)},
 			func(r *remote, args []string) error { return awaitRun(r, &client.Run{ID: args[0]}) }),
-		steerCommand("cancel", "Cancel runs, and the children that they await", (*client.Client).Cancel),
-		steerCommand("suspend", "Start no more of the runs' tasks", (*client.Client).Suspend),
-		steerCommand("resume", "Let suspended runs go on", (*client.Client).Resume),
-		steerCommand("retry", "Continue faulted runs from the task that failed", (*client.Client).Retry),
+		steerCommand(client.Cancel, "cancelled", "Cancel runs, and the children that they await", (*client.Client).Cancel),
+		steerCommand(client.Suspend, "suspended", "Start no more of the runs' tasks", (*client.Client).Suspend),
+		steerCommand(client.Resume, "resumed", "Let suspended runs go on", (*client.Client).Resume),
+		steerCommand(client.Retry, "retried", "Continue faulted runs from the task that failed", (*client.Client).Retry),
 		exportCommand(),
 	)
 	return cmd
@@ -46,13 +46,18 @@ func listRunsCommand(use, short string) *cobra.Command {
 		})
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&filter.Status, "status", "", "only these: pending, running, waiting, suspended, completed, faulted, cancelled")
-	flags.StringVar(&filter.Workflow, "workflow", "", "only runs of this workflow")
-	flags.StringVar(&filter.Source, "source", "", "only runs from this source")
-	flags.StringVar(&filter.Parent, "parent", "", "only children of this run")
+	addFilterFlags(cmd, &filter.Status, &filter.Workflow, &filter.Source, &filter.Parent)
 	flags.IntVar(&filter.Limit, "limit", 50, "how many, up to 1000")
 	flags.StringVar(&filter.Cursor, "cursor", "", "where the last page ended")
 	return cmd
+}
+
+func addFilterFlags(cmd *cobra.Command, status, workflow, source, parent *string) {
+	flags := cmd.Flags()
+	flags.StringVar(status, "status", "", "only these: pending, running, waiting, suspended, completed, faulted, cancelled")
+	flags.StringVar(workflow, "workflow", "", "only runs of this workflow")
+	flags.StringVar(source, "source", "", "only runs from this source")
+	flags.StringVar(parent, "parent", "", "only children of this run")
 }
 
 func took(start, end *client.Time) string {
@@ -67,11 +72,11 @@ func note(run *client.Run) string {
 	case run.Error != nil:
 		return shorten(spellFault(run.Error), 60)
 	case run.HeldBy != nil:
-		return fmt.Sprintf("held by %s, position %d", run.HeldBy.Limit, run.HeldBy.Position)
+		return fmt.Sprintf("held by %s%s, position %d", run.HeldBy.Limit, forKey(run.HeldBy), run.HeldBy.Position)
 	case len(run.WaitsFor) > 0:
 		return "waits for " + run.WaitsFor[0].For
 	}
-	return run.Reason
+	return ending(run)
 }
 
 func getRun(r *remote, args []string) error {
@@ -79,7 +84,7 @@ func getRun(r *remote, args []string) error {
 	return show(r, run, err, func(run *client.Run) {
 		var rows [][]string
 		for _, row := range [][]string{
-			{"Run", run.ID}, {"Workflow", run.Workflow + " " + run.Version}, {"Source", run.Source}, {"Parent", run.Parent}, {"Status", run.Status},
+			{"Run", run.ID}, {"Workflow", run.Workflow + " " + run.Version}, {"Source", run.Source}, {"Parent", run.Parent}, {"Status", run.Status}, {"Priority", strings.TrimPrefix(strconv.Itoa(run.Priority), "0")},
 			{"Created", clock(&run.CreatedAt)}, {"Started", clock(run.StartedAt)}, {"Ended", clock(run.EndedAt)},
 			{"Input", shorten(string(run.Input), 400)}, {"Output", shorten(spellJSON(run.Output), 400)},
 		} {
@@ -124,16 +129,6 @@ func everyPage[T any](get func(cursor string) (*client.Page[T], error)) (*client
 		whole.Items, cursor = append(whole.Items, page.Items...), page.Next
 	}
 	return whole, nil
-}
-
-func steerCommand(verb, short string, steer func(*client.Client, context.Context, string) (*client.Run, error)) *cobra.Command {
-	return remoteCommand(&cobra.Command{Use: verb + " ID...", Short: short, Args: cobra.MinimumNArgs(1)}, func(r *remote, ids []string) (failures error) {
-		for _, id := range ids {
-			run, err := steer(r.Client, r.ctx, id)
-			failures = errors.Join(failures, show(r, run, err, func(run *client.Run) { fmt.Fprintln(r.out, run.ID, run.Status) }))
-		}
-		return failures
-	})
 }
 
 func exportCommand() *cobra.Command {

@@ -20,6 +20,40 @@ var limitsInWords = map[string]struct{ cause, remedy string }{
 	"task_worker_thread_count": {"this node is busy with earlier runs, at a thread count of %[1]s", "If the machine has idle cores, raise it with `weir workers set --threads`."},
 }
 
+// holdInWords says what holds a run, and what lifts that.
+func holdInWords(hold *client.Hold) (cause, remedy string) {
+	limit := "the limit " + hold.Limit
+	switch {
+	case hold.Paused == "operator":
+		return "an operator has paused " + limit + forKey(hold), fmt.Sprintf("`weir limits resume %s` lifts that.", hold.Limit)
+	case hold.Paused != "":
+		return "the downstream asked callers to stay away, which pauses " + limit + forKey(hold), "It goes on by itself, and uses no retry attempt."
+	case hold.Named:
+		return fmt.Sprintf("%s allows %s%s", limit, hold.Value, forKey(hold)), fmt.Sprintf("`weir limits show %[1]s` shows its use, and `weir limits set %[1]s` changes it at once.", hold.Limit)
+	case hold.Limit == "concurrency":
+		return fmt.Sprintf("the concurrency rule %s allows %s at once%s", hold.Scope, hold.Value, forKey(hold)), "A new version of the workflow with a higher `limit` applies at once."
+	case hold.Limit == "debounce":
+		return "the workflow's debounce waits for a quiet period" + forKey(hold), "A later run with the same key would take its place."
+	}
+	words := limitsInWords[hold.Limit]
+	return fmt.Sprintf(words.cause+" (%[2]s)", hold.Value, hold.Limit), words.remedy
+}
+
+func forKey(hold *client.Hold) string {
+	if hold.Key == "" {
+		return ""
+	}
+	return fmt.Sprintf(" for the key %q", shorten(hold.Key, 60))
+}
+
+// ending says why a cancelled run was cancelled.
+func ending(run *client.Run) string {
+	if run.InFavourOf == "" {
+		return run.Reason
+	}
+	return run.Reason + " in favour of " + run.InFavourOf
+}
+
 // why says in plain words what a run is doing.
 func why(run *client.Run, now time.Time) string {
 	var lines []string
@@ -31,7 +65,7 @@ func why(run *client.Run, now time.Time) string {
 	case client.Faulted:
 		say("It faulted at %s\n`weir runs retry %s` continues from there.", spellFault(run.Error), run.ID)
 	case client.Cancelled:
-		say("It is not waiting: it ended at %s (%s).", clock(run.EndedAt), run.Reason)
+		say("It is not waiting: it ended at %s (%s).", clock(run.EndedAt), ending(run))
 	case client.Suspended:
 		say("It is suspended. `weir runs resume %s` lets it go on.", run.ID)
 	case client.Running:
@@ -42,12 +76,20 @@ func why(run *client.Run, now time.Time) string {
 		if run.Status == client.Pending {
 			subject, queue = "It has not started", "in line from the source "+run.Source
 		}
-		words := limitsInWords[hold.Limit]
-		say("%s because %s (%s).", subject, fmt.Sprintf(words.cause, hold.Value), hold.Limit)
-		if say("It is number %d %s.", hold.Position, queue); hold.EstimatedStart != nil {
+		if hold.Named || hold.Limit == "concurrency" {
+			queue = "in line"
+		}
+		cause, remedy := holdInWords(hold)
+		if say("%s because %s.", subject, cause); len(hold.Holders) > 0 {
+			say("The slots are held by %s.", strings.Join(hold.Holders, ", "))
+		}
+		if hold.Named || hold.Limit != "debounce" {
+			say("It is number %d %s.", hold.Position, queue)
+		}
+		if hold.EstimatedStart != nil {
 			say("It should start at about %s.", when(hold.EstimatedStart))
 		}
-		say("%s", words.remedy)
+		say("%s", remedy)
 	}
 	for _, wait := range run.WaitsFor {
 		switch wait.For {

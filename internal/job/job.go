@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -27,6 +28,8 @@ type Spec struct {
 	Sources [][]byte
 	Inputs  *Inputs
 	Secrets map[string]*value.Doc
+	// Limits are no part of what makes a job the same, so one can resume under others.
+	Limits map[string]flow.Limit
 	// Data is where to keep the state. Empty is the user's cache, until the job ends.
 	Data     string
 	Settings *config.Settings

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -122,6 +124,13 @@ func (j *Job) prepare() (err error) {
 	if j.org, err = j.Node.Directory.Org(directory.DefaultOrg); err != nil {
 		return err
 	}
+	for name, limit := range j.spec.Limits {
+		text, _ := json.Marshal(plan.LimitSpec(limit))
+		if _, err := j.Node.Directory.PutLimit(directory.Caller{Name: "weir run", Org: j.org}, name, text); err != nil {
+			return err
+		}
+	}
+	j.org = j.Node.Directory.OrgByID(j.org.ID)
 	for i, source := range j.spec.Sources {
 		w, _, err := j.Node.Catalog.Apply(j.org, source)
 		if err != nil {

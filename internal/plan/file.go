@@ -7,26 +7,29 @@ import (
 	"slices"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/syntax"
 )
 
-// Declares reports whether a file is one of plans and orgs, not a workflow.
+// Declares reports whether a file is one of plans, orgs and limits, not a workflow.
 func Declares(text []byte) bool {
 	root, _ := syntax.Parse(text)
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(root.Members, func(m syntax.Member) bool { return slices.Contains(keys, fold(m.Key.Text)) })
 	}
-	return root != nil && has("plans", "orgs") && !has("document", "do")
+	// Many an input has a field named limits among others.
+	return root != nil && (has("plans", "orgs") || has("limits") && len(root.Members) == 1) && !has("document", "do")
 }
 
-// Declared gathers the plans and orgs of any number of files, in which one may
+// Declared gathers the plans, orgs and named limits of any number of files, in which one may
 // refer to another. Read each file, and then Check them. The zero value is empty.
 type Declared struct {
 	// Plans.Resolve gives the limits of a declared or built-in plan.
-	Plans Specs
-	Orgs  map[string]client.OrgSpec
+	Plans  Specs
+	Orgs   map[string]client.OrgSpec
+	Limits map[string]flow.Limit
 
-	// places says where each was declared, by "plan NAME" and "org NAME".
+	// places says where each was declared, by such as "plan NAME".
 	places     map[string]string
 	references []reference
 }
@@ -39,11 +42,23 @@ type reference struct {
 
 // Read adds a file's declarations, and returns the mistakes in it.
 func (d *Declared) Read(path string, text []byte) Mistakes {
-	if d.places == nil {
-		d.Plans, d.Orgs, d.places = Specs{}, map[string]client.OrgSpec{}, map[string]string{}
+	var r reader
+	return d.add(&r, path, r.fields(r.root(text), "the file", "plans: and orgs:", "plans", "orgs", "limits"))
+}
+
+// ReadLimits is Read for a file that may also be a bare map of names to limits.
+func (d *Declared) ReadLimits(path string, text []byte) Mistakes {
+	if Declares(text) {
+		return d.Read(path, text)
 	}
 	var r reader
-	found := r.fields(r.root(text), "the file", "plans: and orgs:", "plans", "orgs")
+	return d.add(&r, path, map[string]*syntax.Node{"limits": r.root(text)})
+}
+
+func (d *Declared) add(r *reader, path string, found map[string]*syntax.Node) Mistakes {
+	if d.places == nil {
+		d.Plans, d.Orgs, d.Limits, d.places = Specs{}, map[string]client.OrgSpec{}, map[string]flow.Limit{}, map[string]string{}
+	}
 	// first reports whether a declaration has a good name that is not yet taken.
 	first := func(kind string, key *syntax.Node, refused error) bool {
 		subject := kind + " " + key.Text
@@ -65,6 +80,14 @@ func (d *Declared) Read(path string, text []byte) Mistakes {
 	for _, m := range r.members(found["orgs"], "orgs", "acme: {plan: paid}") {
 		if spec := r.org(m.Value); first("org", m.Key, CheckName("an org", m.Key.Text)) {
 			d.Orgs[m.Key.Text] = spec
+		}
+	}
+	for _, m := range r.members(found["limits"], "limits", "cmdb: {rate: 20/1s}") {
+		if m.Value.Kind == syntax.Null {
+			// Settings that were not indented must not make a limit that allows everything.
+			r.errorf(m.Key, "the limit %.80q has no settings; indent its rate or concurrency under it, or write {} for none", m.Key.Text)
+		} else if limit := r.limit(m.Value); first("limit", m.Key, CheckName("a limit", m.Key.Text)) {
+			d.Limits[m.Key.Text] = limit
 		}
 	}
 	for _, at := range r.references {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -16,6 +17,12 @@ const (
 
 // ParseLimit reads one named limit, in JSON or YAML. The error is Mistakes.
 func ParseLimit(text []byte) (flow.Limit, error) { return parse(text, (*reader).limit) }
+
+// LimitOf undoes LimitSpec.
+func LimitOf(spec client.LimitSpec) (flow.Limit, error) {
+	text, _ := json.Marshal(spec)
+	return ParseLimit(text)
+}
 
 // LimitSpec spells a limit as it is set, so that equal limits compare equal.
 func LimitSpec(l flow.Limit) client.LimitSpec {

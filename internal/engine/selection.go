@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
+)
+
+// changeable lists the states that each verb changes.
+var changeable = map[client.Verb][]store.Status{
+	client.Cancel:  {store.Pending, store.Running, store.Waiting, store.Suspended},
+	client.Suspend: {store.Pending, store.Running, store.Waiting},
+	client.Resume:  {store.Suspended},
+	client.Retry:   {store.Faulted},
+}
+
+// A selection is the runs of one bulk call, and how far it has got with them.
+type selection struct {
+	filter store.Filter
+	// from and to bound the runs' numbers, to not included.
+	from, to int64
+	// passes holds the states that each sweep takes, oldest run first.
+	passes [][]store.Status
+
+	// These are the cursor. began is in microseconds.
+	began, pass, after int64
+}
+
+const cursorFormat = "%x-%x-%x"
+
+func (s *selection) cursor() *string { return new(fmt.Sprintf(cursorFormat, s.began, s.pass, s.after)) }
+
+func (e *Engine) selection(org *directory.Org, verb client.Verb, in client.Selection) (_ *selection, err error) {
+	s := new(selection)
+	if s.filter, err = e.filter(org, client.RunFilter{Status: in.Status, Workflow: in.Workflow, Source: in.Source, Parent: in.Parent}); err != nil {
+		return nil, err
+	}
+	asked := s.filter.Statuses
+	if !in.All && len(asked) == 0 && in.Workflow+in.Source+in.Parent+in.Since+in.Until == "" {
+		return nil, problem.Invalid("there is no filter; give a status, workflow, source, parent, since or until, or say `all` to %s every run", verb)
+	}
+	s.filter.Statuses = slices.DeleteFunc(slices.Clone(changeable[verb]), func(status store.Status) bool { return len(asked) > 0 && !slices.Contains(asked, status) })
+	if len(s.filter.Statuses) == 0 {
+		return nil, problem.Invalid("%s changes no run of that status; choose from %s, or leave the status out", verb, strings.Trim(fmt.Sprint(changeable[verb]), "[]"))
+	}
+	// Those that wait go first, so that what the others free starts nothing that is doomed.
+	for _, first := range []store.Status{store.Pending, store.Waiting} {
+		if !in.DryRun && len(s.filter.Statuses) > 1 && slices.Contains(s.filter.Statuses, first) {
+			s.passes = append(s.passes, []store.Status{first})
+		}
+	}
+	s.passes = append(s.passes, s.filter.Statuses)
+
+	s.began = time.Now().UnixMicro()
+	if in.Cursor != "" {
+		if _, err := fmt.Sscanf(in.Cursor, cursorFormat, &s.began, &s.pass, &s.after); err != nil || s.pass < 0 || s.pass >= int64(len(s.passes)) {
+			return nil, errCursor
+		}
+	}
+	began := time.UnixMicro(s.began)
+	if s.from, err = idAt("since", in.Since, began, 0); err != nil {
+		return nil, err
+	}
+	s.to, err = idAt("until", in.Until, began, firstID(began))
+	return s, err
+}
+
+// idAt returns the first number that a run accepted at a time could have. The
+// time may be given as how long ago it was.
+func idAt(name, text string, now time.Time, otherwise int64) (int64, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	switch ago, notDuration := time.ParseDuration(text); {
+	case text == "":
+		return otherwise, nil
+	case notDuration == nil && ago >= 0:
+		at = now.Add(-ago)
+	case err != nil:
+		return 0, problem.Invalid("%s is %.40q; it must be a time such as 2027-03-01T09:00:00Z, or how long ago, such as 2h", name, text)
+	}
+	return firstID(time.UnixMicro(min(max(at.UnixMicro(), 0), now.UnixMicro()))), nil
+}
+
+// picks applies all of the filter but its states.
+func (s *selection) picks(row *store.Run) bool {
+	f := s.filter
+	return s.from <= row.ID && row.ID < s.to &&
+		(f.Family == 0 || f.Family == row.Family) && (f.Source == "" || f.Source == row.Source) && (f.Parent == 0 || f.Parent == row.Parent)
+}
+
+// A candidate is what is kept of a row, whose state may be large.
+type candidate struct{ id, awaitedBy, endedAt int64 }
+
+// candidates reads the next page of the sweep. One that is not full is its last.
+func (e *Engine) candidates(s *selection) (page []candidate, err error) {
+	f := s.filter
+	f.Statuses, f.Oldest, f.After, f.Limit = s.passes[s.pass], true, max(s.after, s.from-1), bulkPage
+	for row, err := range e.Store.Runs(f) {
+		if err != nil || row.ID >= s.to {
+			return page, err
+		}
+		c := candidate{id: row.ID, endedAt: row.EndedAt}
+		if row.ParentVisit != 0 {
+			c.awaitedBy = row.Parent
+		}
+		page = append(page, c)
+	}
+	return page, nil
+}
