@@ -110,15 +110,18 @@ var access = map[string][]string{
 	admins: {
 		"POST /v1/workflows", "POST /v1/workflows/validate", "GET /v1/audit", "DELETE /v1/triggers/{id}", "PUT /v1/hooks/{name}", "DELETE /v1/hooks/{name}",
 		"POST /v1/tokens", "GET /v1/tokens", "GET /v1/tokens/{name}", "DELETE /v1/tokens/{name}", "PUT /v1/sink", "GET /v1/sink", "DELETE /v1/sink",
+		"PUT /v1/limits/{name}", "DELETE /v1/limits/{name}",
 		"PUT /v1/secrets/{name}", "GET /v1/secrets", "GET /v1/secrets/{name}", "DELETE /v1/secrets/{name}",
 	},
 	operators: {
 		"POST /v1/runs/{id}/cancel", "POST /v1/runs/{id}/suspend", "POST /v1/runs/{id}/resume", "POST /v1/runs/{id}/retry",
+		"POST /v1/runs/cancel", "POST /v1/runs/suspend", "POST /v1/runs/resume", "POST /v1/runs/retry", "POST /v1/limits/{name}/pause", "POST /v1/limits/{name}/resume",
 		"POST /v1/approvals/{id}/answer", "POST /v1/triggers/{id}/enable", "POST /v1/triggers/{id}/disable",
 	},
 	viewers: {
 		"POST /v1/session/links", "GET /v1/workflows/{namespace}/{name}/graph",
 		"GET /v1/workflows", "GET /v1/workflows/{namespace}/{name}", "GET /v1/runs", "GET /v1/runs/{id}/tasks", "GET /v1/arrivals",
+		"GET /v1/limits", "GET /v1/limits/{name}",
 		"GET /v1/approvals", "GET /v1/approvals/{id}", "GET /v1/events", "GET /v1/events/{id}", "GET /v1/outbox",
 		"GET /v1/triggers", "GET /v1/triggers/{id}", "GET /v1/hooks", "GET /v1/hooks/{name}", "GET /v1/pickups", "GET /v1/pickups/{name}",
 		"GET /v1/orgs", "GET /v1/orgs/{name}", "GET /v1/plans", "GET /v1/plans/{name}", "GET /v1/status", "GET /v1/usage",
@@ -145,6 +148,7 @@ func (s server) furnish() (fill func(route string) string) {
 	s.make("", "PUT /v1/plans/private", `{}`, "")
 	s.make("", "PUT /v1/orgs/private", `{"plan": "private"}`, "")
 	s.make(org, "POST /v1/workflows", "document: {dsl: 1.0.3, namespace: private, name: private, version: 1.0.0}\ndo: [{ask: {call: approval, with: {title: private}}}]", "")
+	s.make(org, "PUT /v1/limits/private", `{}`, "")
 	s.make(org, "PUT /v1/secrets/private", `{"value": "private"}`, "")
 	s.make(org, "POST /v1/tokens", `{"name": "private", "role": "viewer"}`, "")
 	s.make(org, "PUT /v1/hooks/private", `{"workflow": "private/private"}`, "")

@@ -38,6 +38,7 @@ func NewServer(n *node.Node) *http.Server {
 		s.workflowRoutes,
 		s.startRoutes,
 		s.runRoutes,
+		s.limitRoutes,
 		s.approvalRoutes,
 		s.workerRoutes,
 		s.nodeRoutes,

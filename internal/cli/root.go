@@ -68,6 +68,7 @@ func Main(args []string) int {
 		usageCommand(),
 		workersCommand(),
 		throttleCommand(),
+		limitsCommand(),
 		configCommand(),
 		consoleCommand(),
 	)

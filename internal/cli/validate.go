@@ -14,9 +14,9 @@ import (
 )
 
 func validateCommand() *cobra.Command {
-	var planName string
+	var planName, limitsPath string
 	cmd := &cobra.Command{
-		Use: "validate FILE|FOLDER...", Short: "Check workflows, plans and orgs, without touching the network", Args: cobra.MinimumNArgs(1),
+		Use: "validate FILE|FOLDER...", Short: "Check workflows, plans, orgs and limits, without touching the network", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			b := readBundle(cmd.ErrOrStderr(), paths)
 			undeclared := b.Undeclared()
@@ -30,10 +30,10 @@ func validateCommand() *cobra.Command {
 			} else if err != nil {
 				return usage("--plan: %w", err)
 			}
-			definitions, err := b.compile(limits)
+			definitions, err := b.compileWithin(limits, limitsPath)
 			for _, path := range b.declaring {
 				if !b.failed[path] {
-					fmt.Fprintf(cmd.OutOrStdout(), "%s: valid (plans and orgs)\n", path)
+					fmt.Fprintf(cmd.OutOrStdout(), "%s: valid (plans, orgs or limits)\n", path)
 				}
 			}
 			for _, d := range definitions {
@@ -43,6 +43,7 @@ func validateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&planName, "plan", plan.Standard.Name, "the plan whose limits the workflows must keep: built in, or declared in the files")
+	cmd.Flags().StringVar(&limitsPath, "limits", "", limitsFlagHelp+", which must hold all that the workflows use")
 	return cmd
 }
 
