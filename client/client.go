@@ -15,7 +15,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -37,8 +36,7 @@ type Client struct {
 // New returns a client whose Patience is half an hour, which outlasts the
 // windows of the built-in plans. A call's context can end the wait sooner.
 func New(serverURL, token string) *Client {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 256, IdleConnTimeout: 50 * time.Second}
-	return &Client{Patience: 30 * time.Minute, HTTP: &http.Client{Transport: transport}, base: strings.TrimRight(serverURL, "/"), token: token}
+	return &Client{Patience: 30 * time.Minute, HTTP: newHTTP(nil), base: strings.TrimRight(serverURL, "/"), token: token}
 }
 
 // A request is one call of the API.
@@ -119,16 +117,21 @@ func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error
 		req.Header.Set("Weir-Org", c.Org)
 	}
 	response, err := c.HTTP.Do(req)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return nil, problem
+	} else if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
 	}
 	defer response.Body.Close()
 	problem := &Problem{}
 	if json.NewDecoder(response.Body).Decode(problem) != nil {
 		problem = &Problem{Title: http.StatusText(response.StatusCode)} // something in front of Weir answered
+		if response.StatusCode == http.StatusBadRequest && req.URL.Scheme == "http" {
+			problem.Detail = "the request was not understood; if the server has TLS, its address begins with https://"
+		}
 	}
 	problem.Status = response.StatusCode
-	problem.RetryAfter, _ = strconv.Atoi(response.Header.Get("Retry-After"))
+	problem.RetryAfter = retryAfter(response)
 	return nil, problem
 }
 

@@ -11,11 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/syntax"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -41,21 +39,9 @@ func Read(header http.Header, body []byte) ([]map[string]any, error) {
 }
 
 // ParseJSON reads a body of JSON, also where it was a file with a byte order mark.
-func ParseJSON(body []byte) (*value.Doc, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	if err != nil {
-		return nil, err
-	}
-	return value.Parse(text)
-}
+func ParseJSON(body []byte) (*value.Doc, error) { return value.Parse(syntax.Decode(body)) }
 
-func decode(body []byte) (any, error) {
-	doc, err := ParseJSON(body)
-	if err != nil {
-		return nil, err
-	}
-	return doc.Value(), nil
-}
+func decode(body []byte) (any, error) { return value.Decode(syntax.Decode(body)) }
 
 func readStructured(body []byte) (map[string]any, error) {
 	v, err := decode(body)

@@ -6,12 +6,11 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/magiconair/properties"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/weir/weir/internal/syntax"
 )
 
 // A property is one key=value line, of a .properties or a .env file.
@@ -48,12 +47,7 @@ var (
 )
 
 // hasProperties tells the format of a file whose name does not.
-func hasProperties(data []byte) bool { return propertyLine().Match(decode(data)) }
-
-func decode(data []byte) []byte {
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders never fail
-	return data
-}
+func hasProperties(data []byte) bool { return propertyLine().Match(syntax.Decode(data)) }
 
 // parseProperties hands the library one line at a time, since it would
 // otherwise drop a repeated key and keep no positions.
@@ -62,7 +56,7 @@ func parseProperties(path string, data []byte) ([]property, error) {
 		found  []property
 		faults []error
 	)
-	lines := lineBreak().Split(string(decode(data)), -1)
+	lines := lineBreak().Split(string(syntax.Decode(data)), -1)
 	for i := 0; i < len(lines) && len(faults) < 20; i++ {
 		number, line := i+1, strings.TrimSpace(lines[i])
 		if line == "" || strings.IndexByte("#!;", line[0]) >= 0 {
@@ -95,7 +89,7 @@ func continues(line, next string) bool {
 }
 
 func parseProperty(line string) (property, error) {
-	if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+	if !syntax.IsText([]byte(line)) {
 		return property{}, errors.New("this line is not UTF-8 text; save the file as UTF-8")
 	}
 	parts := keyAndValue().FindStringSubmatch(line)

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/weir/weir/internal/syntax"
 )
 
 const readSize = 64 << 10
@@ -33,7 +31,7 @@ type source struct {
 }
 
 func newSource(r io.Reader, name string) *source {
-	return &source{r: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), name: name, line: 1}
+	return &source{r: syntax.Decoding(r), name: name, line: 1}
 }
 
 // peek returns the byte at the cursor, or false where the text stops.
@@ -141,18 +139,10 @@ func (s *source) errorf(offset int, format string, args ...any) error {
 
 // checkText refuses a record that is not UTF-8 text.
 func (s *source) checkText() error {
-	text := s.taken()
-	if utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
-		return nil
+	if at := syntax.NotTextAt(s.taken()); at >= 0 {
+		return s.errorf(at, "byte 0x%02X is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")", s.taken()[at])
 	}
-	at := 0
-	for {
-		r, size := utf8.DecodeRune(text[at:])
-		if r == 0 || r == utf8.RuneError && size == 1 {
-			return s.errorf(at, "byte 0x%02X is not UTF-8 text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")", text[at])
-		}
-		at += size
-	}
+	return nil
 }
 
 func isBreak(c byte) bool { return c == '\n' || c == '\r' }

@@ -1,14 +1,7 @@
 // Package syntax reads YAML 1.2 or JSON into a tree that knows its positions.
 package syntax
 
-import (
-	"fmt"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
+import "fmt"
 
 const (
 	// MaxSize limits a file's bytes, and also what its aliases may add.
@@ -33,13 +26,10 @@ func Parse(data []byte) (*Node, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{1, 1, fmt.Sprintf("the file is over the limit of %d MiB; split it, or move large data out of it", MaxSize>>20)}
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, &Error{1, 1, err.Error() + "; save the file as UTF-8"}
-	}
+	data = Decode(data)
 	text := string(data)
-	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return nil, notText(text)
+	if offset := NotTextAt(data); offset >= 0 {
+		return nil, notText(text, offset)
 	}
 	if isJSON(data) {
 		return parseJSON(text)
@@ -47,14 +37,12 @@ func Parse(data []byte) (*Node, error) {
 	return parseYAML(text)
 }
 
-func notText(text string) error {
+func notText(text string, offset int) error {
 	at := startOf(text)
-	for {
-		if r, size := utf8.DecodeRuneInString(at.rest); r == 0 || r == utf8.RuneError && size == 1 {
-			return at.node().errorf("the byte 0x%02X is not UTF-8 text; save the file as UTF-8", at.rest[0])
-		}
+	for len(at.rest) > len(text)-offset {
 		at.step()
 	}
+	return at.node().errorf("the byte 0x%02X is not UTF-8 text; save the file as UTF-8", text[offset])
 }
 
 var (

@@ -6,10 +6,10 @@ import (
 	"crypto/x509"
 	"net"
 	"net/mail"
-	"os"
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/fault"
 )
 
@@ -70,12 +70,9 @@ func (s SMTP) check() (*server, *fault.Fault) {
 	s.Port = cmp.Or(s.Port, port)
 	trust := &tls.Config{ServerName: s.Host}
 	if s.CAFile != "" {
-		certificates, err := os.ReadFile(s.CAFile)
-		if err != nil {
+		trust.RootCAs = x509.NewCertPool()
+		if err := config.ReadAuthorities(trust.RootCAs, s.CAFile); err != nil {
 			return nil, fault.Configuration.New("smtp.caFile: %v", err)
-		}
-		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fault.Configuration.New("smtp.caFile: %s has no PEM certificate", s.CAFile)
 		}
 	}
 	return &server{s, sender, trust}, nil
