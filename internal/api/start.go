@@ -9,8 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/catalog"
@@ -19,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/syntax"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -157,21 +156,12 @@ func (v *visit) json(limit plan.Size, what string) (*value.Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	var doc *value.Doc
-	if data, err = toUTF8(data); len(bytes.TrimSpace(data)) == 0 {
+	if data = syntax.Decode(data); len(bytes.TrimSpace(data)) == 0 {
 		data = []byte("{}")
 	}
-	if err == nil {
-		doc, err = value.Parse(data)
-	}
+	doc, err := value.Parse(data)
 	if err != nil {
 		return nil, problem.New(http.StatusBadRequest, "%s: %v", what, err)
 	}
 	return doc, nil
-}
-
-// toUTF8 takes files as Windows saves them, with a byte order mark.
-func toUTF8(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
 }

@@ -55,11 +55,10 @@ func (s *server) workflowRoutes() {
 				return nil, err
 			}
 			view := w.View()
-			source, err := toUTF8(w.Source)
-			view.Definition = string(source)
+			view.Definition = string(syntax.Decode(w.Source))
 			for _, other := range s.Catalog.Versions(v.Org.ID, w.Name) {
 				view.Versions = append(view.Versions, other.Version)
 			}
-			return ok(view, err)
+			return ok(view, nil)
 		})
 }

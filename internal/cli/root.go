@@ -70,6 +70,7 @@ func Main(args []string) int {
 		throttleCommand(),
 		limitsCommand(),
 		configCommand(),
+		versionCommand(),
 		consoleCommand(),
 	)
 	root.AddCommand(directoryCommands()...)

@@ -11,12 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/syntax"
 )
 
 // maxTyped is where the terminal package stops adding to a line.
@@ -66,7 +65,7 @@ func readSecret(file *os.File) (string, error) {
 		return askSecret(file)
 	}
 	const limit plan.Size = directory.MaxSecretSize
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	data, err := io.ReadAll(io.LimitReader(syntax.Decoding(file), int64(limit)+1))
 	text := strings.TrimRight(string(data), "\r\n")
 	switch {
 	case err != nil:
@@ -75,7 +74,7 @@ func readSecret(file *os.File) (string, error) {
 		return "", fmt.Errorf("the value is over the limit of %v for a secret", limit)
 	case text == "":
 		return "", errors.New("the value is empty")
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+	case !syntax.IsText(data):
 		return "", errors.New("the value is not text in UTF-8; save it as that, or encode it with base64")
 	}
 	return text, nil

@@ -14,12 +14,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/syntax"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -117,7 +115,7 @@ func parse(name string, data []byte) (format string, content []byte, err error) 
 		content, err = rows(inputs.NewReader(bytes.NewReader(data), name))
 		return "rows", content, err
 	}
-	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil && utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
+	if text := syntax.Decode(data); syntax.IsText(text) {
 		return "text", value.Of(string(text)).Encoded(), nil
 	}
 	return "base64", value.Of(base64.StdEncoding.EncodeToString(data)).Encoded(), nil
