@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"directory"},
 	{"catalog"},
 	{"engine"},
-	{"trigger"},
+	{"trigger", "telemetry"},
 	{"node"},
 	{"console"},
 	{"api", "job", "conformance"},

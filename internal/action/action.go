@@ -81,6 +81,7 @@ func (a *Actions) Do(ctx context.Context, call effect.Call) effect.Result {
 
 // callOut makes the calls that wait on another system, and so have a default timeout.
 func (a *Actions) callOut(ctx context.Context, call effect.Call) effect.Result {
+	ctx = web.WithTrace(ctx, call.Trace)
 	if !call.Timed {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, defaultTimeout, errDefaultTimeout)

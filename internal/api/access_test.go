@@ -125,7 +125,7 @@ var access = map[string][]string{
 		"GET /v1/approvals", "GET /v1/approvals/{id}", "GET /v1/events", "GET /v1/events/{id}", "GET /v1/outbox",
 		"GET /v1/triggers", "GET /v1/triggers/{id}", "GET /v1/hooks", "GET /v1/hooks/{name}", "GET /v1/pickups", "GET /v1/pickups/{name}",
 		"GET /v1/orgs", "GET /v1/orgs/{name}", "GET /v1/plans", "GET /v1/plans/{name}", "GET /v1/status", "GET /v1/usage",
-		"GET /workflow_engine/workers/rate_limit", "GET /workflow_engine/workers/status",
+		"GET /workflow_engine/workers/rate_limit", "GET /workflow_engine/workers/status", "GET /metrics",
 	},
 	triggerers:           {"POST /v1/workflows/{namespace}/{name}/runs", "POST /v1/workflows/{namespace}/{name}/runs/batch", "POST /v1/events"},
 	viewers + " trigger": {"GET /v1/runs/{id}"},

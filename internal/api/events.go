@@ -4,6 +4,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/cloudevent"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
 )
 
 type eventQuery struct {
@@ -23,7 +24,7 @@ func (s *server) eventRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return delivered(s.Triggers.Publish(v, v.Org, events))
+		return delivered(s.Triggers.Publish(v, v.Org, events, effect.TraceOf(v.request.Header)))
 	})
 
 	list := describe("listEvents", "GET /v1/events", "List events with their outcomes, newest first")

@@ -42,6 +42,7 @@ func NewServer(n *node.Node) *http.Server {
 		s.approvalRoutes,
 		s.workerRoutes,
 		s.nodeRoutes,
+		s.metricRoutes,
 		s.triggerRoutes,
 		s.directoryRoutes,
 		s.consoleRoutes,

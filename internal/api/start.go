@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/plan"
@@ -88,7 +89,7 @@ func (s *server) start(v *visit, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.Start(v, v.Org, engine.Start{Workflow: w, Input: input, Source: in.Source}, in.Key, wait)
+	run, err := s.Start(v, v.Org, engine.Start{Workflow: w, Input: input, Source: in.Source, Trace: effect.TraceOf(v.request.Header)}, in.Key, wait)
 	if err == nil && run.Ended() {
 		return &varied[*client.Run]{http.StatusOK, run}, nil
 	}
@@ -115,7 +116,7 @@ func (s *server) startBatch(v *visit, in *StartParams) (*reply[client.Started], 
 	}
 	starts := make([]engine.Start, len(batch.Inputs.docs))
 	for i, input := range batch.Inputs.docs {
-		starts[i] = engine.Start{Workflow: w, Input: input, Source: in.Source}
+		starts[i] = engine.Start{Workflow: w, Input: input, Source: in.Source, Trace: effect.TraceOf(v.request.Header)}
 	}
 	ids, err := s.StartBatch(v.Org, starts, in.Key)
 	return ok(client.Started{IDs: ids}, err)

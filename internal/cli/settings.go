@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/telemetry"
 )
 
 // settingFlags are the flags that stand for settings, by name.
@@ -51,7 +52,7 @@ func loadSettings(cmd *cobra.Command) (*config.Settings, error) {
 }
 
 func newLog(cmd *cobra.Command, settings *config.Settings, level slog.Level) *slog.Logger {
-	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	log := telemetry.NewLog(cmd.ErrOrStderr(), settings.LogFormat, level)
 	for _, warning := range settings.Warnings {
 		log.Warn(warning)
 	}

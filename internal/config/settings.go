@@ -22,6 +22,8 @@ type Settings struct {
 	TLS               TLS
 	Data              string
 	LogLevel          slog.Level
+	LogFormat         string
+	TracingEndpoint   string
 	AllowShell        bool
 	AdminToken        string
 	SecretsKey        []byte
@@ -94,6 +96,8 @@ func (s *Settings) table() []setting {
 		{"tls.keyFile", "", open, path(&s.TLS.KeyFile), "Its key in PEM; both are read again when they change"},
 		{"data", "./weir-data", open, path(&s.Data), "The data folder"},
 		{"log_level", "info", open, level(&s.LogLevel), "The least severe level that is logged"},
+		{"log_format", "text", open, choice(&s.LogFormat, "text", "json"), "How each line of the log is written"},
+		{"tracing.endpoint", "", secret, checked(&s.TracingEndpoint, CollectorForm, IsCollector), "The OTLP/HTTP collector; setting it turns tracing on"},
 		{"allow_shell", "false", open, boolean(&s.AllowShell), "Whether workflows may run shell commands"},
 		{"admin_token", "", secret, token(&s.AdminToken), "The admin's token; if unset, `admin.token` in the data folder"},
 		{"secrets_key", "", secret, key32(&s.SecretsKey), "The key that encrypts secrets; if unset, `secrets.key` in the data folder"},

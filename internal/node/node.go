@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store/sqlite"
+	"github.com/weir/weir/internal/telemetry"
 	"github.com/weir/weir/internal/trigger"
 	"github.com/weir/weir/internal/trigger/sink"
 	"github.com/weir/weir/internal/vault"
@@ -27,6 +28,8 @@ type Node struct {
 	*engine.Engine
 	Triggers *trigger.Triggers
 	Sinks    *sink.Couriers
+	Metrics  *telemetry.Metrics
+	tracer   *telemetry.Tracer
 	actions  *action.Actions
 }
 
@@ -73,9 +76,13 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	}
 	n := &Node{actions: action.New(action.Config{SMTP: action.SMTP(settings.SMTP), AllowShell: settings.AllowShell, UserAgent: "weir/" + version.String()})}
 	parts.Act = n.actions.Do
+	if n.tracer = telemetry.NewTracer(settings.TracingEndpoint, log); n.tracer != nil {
+		parts.Tracer = n.tracer
+	}
 	if n.Engine, err = engine.Open(parts); err != nil {
 		return nil, err
 	}
+	n.Metrics = telemetry.NewMetrics(n.Engine, n.tracer)
 	n.Sinks = sink.New(n.Engine, sink.DefaultBound)
 	n.Triggers, err = trigger.Open(n.Engine, trigger.Options{Unscheduled: options.Unscheduled, Private: []string{options.Folder.Path, options.StoreDir}})
 	return n, err
@@ -101,5 +108,6 @@ func (n *Node) Close(ctx context.Context) error {
 	err := n.Engine.Close(ctx)
 	n.Sinks.Close()
 	n.actions.Close()
+	n.tracer.Close()
 	return errors.Join(err, n.Store.Close())
 }

@@ -114,7 +114,7 @@ func (p *publication) launch(t *trigger, refs []eventRef, last int, depth int64)
 	if declared(t.workflow, "read") != nil {
 		read = t.workflow.Def.Schedule.Read
 	}
-	start, place := engine.Start{Workflow: t.workflow, Depth: depth}, len(p.Starts)
+	start, place := engine.Start{Workflow: t.workflow, Depth: depth, Trace: p.Events[last].Trace}, len(p.Starts)
 	start.Source, _ = p.Events[last].Envelope["source"].(string)
 	input := make([]any, len(refs))
 	for i, ref := range refs {

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/cloudevent"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -55,14 +56,14 @@ func (ref eventRef) resolve(r engine.Receipt) int64 {
 
 // Publish logs valid CloudEvents, all or none, and returns once the runs that
 // they start or wake have moved on, or have been left to the deliverer.
-func (ts *Triggers) Publish(ctx context.Context, org *directory.Org, envelopes []map[string]any) (*client.Delivery, error) {
-	return (&publication{Triggers: ts, org: org}).deliver(ctx, envelopes)
+func (ts *Triggers) Publish(ctx context.Context, org *directory.Org, envelopes []map[string]any, carrier effect.Trace) (*client.Delivery, error) {
+	return (&publication{Triggers: ts, org: org}).deliver(ctx, envelopes, carrier)
 }
 
-func (p *publication) deliver(ctx context.Context, envelopes []map[string]any) (*client.Delivery, error) {
+func (p *publication) deliver(ctx context.Context, envelopes []map[string]any, carrier effect.Trace) (*client.Delivery, error) {
 	events := make([]engine.Event, len(envelopes))
 	for i, envelope := range envelopes {
-		events[i].Envelope = envelope
+		events[i].Envelope, events[i].Trace = envelope, effect.TraceOfEvent(envelope, carrier)
 	}
 	p.passage = p.engine.Pass(p.org)
 	defer p.passage.End()
@@ -79,7 +80,7 @@ func (ts *Triggers) Emit(_ context.Context, org *directory.Org, emission engine.
 		return problem.Invalid("the event is not valid: %v", err)
 	}
 	p := &publication{Triggers: ts, org: org, depth: emission.Depth, Intake: engine.Intake{Owed: true}}
-	_, err := p.publish([]engine.Event{{Envelope: emission.Event, Taint: emission.Taint}})
+	_, err := p.publish([]engine.Event{{Envelope: emission.Event, Taint: emission.Taint, Trace: effect.TraceOfEvent(emission.Event, emission.Trace)}})
 	return err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/cloudevent"
 	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -77,7 +78,7 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 		return nil, err
 	}
 	if t.hook.Workflow != "" {
-		return ts.startFromHook(ctx, org, t, id, payload)
+		return ts.startFromHook(ctx, org, t, id, engine.Start{Input: payload, Source: t.row.ID, Trace: effect.TraceOf(r.Header)})
 	}
 	event := map[string]any{
 		"specversion": "1.0", "id": cmp.Or(id, rand.Text()), "source": t.row.ID, "type": t.hook.EventType,
@@ -89,7 +90,7 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 	if err := cloudevent.CheckIdentity(event); err != nil {
 		return nil, problem.New(http.StatusBadRequest, "the payload does not make an event: %v", err)
 	}
-	return (&publication{Triggers: ts, org: org, hook: t}).deliver(ctx, []map[string]any{event})
+	return (&publication{Triggers: ts, org: org, hook: t}).deliver(ctx, []map[string]any{event}, effect.TraceOf(r.Header))
 }
 
 // admits refuses for the system throttle before the payload costs anything. A
@@ -141,10 +142,10 @@ func readPayload(t *trigger, body func() ([]byte, error)) (*value.Doc, error) {
 	return payload, nil
 }
 
-func (ts *Triggers) startFromHook(ctx context.Context, org *directory.Org, t *trigger, id string, payload *value.Doc) (*client.Delivery, error) {
+func (ts *Triggers) startFromHook(ctx context.Context, org *directory.Org, t *trigger, id string, start engine.Start) (*client.Delivery, error) {
 	passage := ts.engine.Pass(org)
 	defer passage.End()
-	runs, first, err := ts.startOnce(t, passage, id, payload)
+	runs, first, err := ts.startOnce(t, passage, id, start)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,7 @@ func (ts *Triggers) startFromHook(ctx context.Context, org *directory.Org, t *tr
 }
 
 // startOnce starts a run, or returns the one that the delivery started the first time.
-func (ts *Triggers) startOnce(t *trigger, passage *engine.Passage, id string, payload *value.Doc) (runs []int64, first int64, err error) {
+func (ts *Triggers) startOnce(t *trigger, passage *engine.Passage, id string, start engine.Start) (runs []int64, first int64, err error) {
 	org, now := t.row.Org, time.Now()
 	remember := passage.Record
 	if since := now.Add(-duplicateWindow).UnixMicro(); id != "" {
@@ -167,9 +168,8 @@ func (ts *Triggers) startOnce(t *trigger, passage *engine.Passage, id string, pa
 			ops.PutDelivery(org, t.name, id, r.Runs[0], now.UnixMicro(), since)
 		}
 	}
-	w, err := ts.engine.Catalog.Find(org, t.hook.Workflow, "")
-	if err == nil {
-		runs, err = ts.fire(t, []engine.Start{{Workflow: w, Input: payload, Source: t.row.ID}}, 0, remember)
+	if start.Workflow, err = ts.engine.Catalog.Find(org, t.hook.Workflow, ""); err == nil {
+		runs, err = ts.fire(t, []engine.Start{start}, 0, remember)
 	}
 	return runs, 0, err
 }

@@ -89,7 +89,7 @@ func (ts *Triggers) hold(t *trigger, cause error) {
 	t.mu.Unlock()
 	if cause != nil {
 		if t.fail(cause); was == "" {
-			ts.engine.Log.Warn("A trigger is held", "org", ts.engine.Directory.OrgByID(t.row.Org).Name, "trigger", t.row.ID, "cause", cause)
+			ts.engine.Log.Warn("A trigger is held", "org", ts.engine.Directory.OrgByID(t.row.Org).Name, "trigger", t.row.ID, "error", cause)
 		}
 	}
 }

@@ -52,6 +52,7 @@ func (c *Client) Call(ctx context.Context, call *effect.HTTP, key string, terms 
 	if f != nil {
 		return x.failed(f)
 	}
+	carryTrace(ctx, r.header)
 	res, f := x.follow(ctx, r, call.Redirect)
 	if f == nil {
 		x.result.Output, f = res.output(call.Output)

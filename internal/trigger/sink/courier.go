@@ -54,7 +54,7 @@ func (c *courier) run() {
 		}
 		if err != nil && c.life.Err() == nil {
 			if backoff == firstBackoff {
-				c.engine.Log.Warn("A sink has not taken an event", "org", c.engine.Directory.OrgByID(c.org).Name, "cause", err)
+				c.engine.Log.Warn("A sink has not taken an event", "org", c.engine.Directory.OrgByID(c.org).Name, "error", err)
 			}
 			c.backOff(err, max(backoff, min(retryAfter, longestPause)))
 			backoff = min(2*backoff, lastBackoff)
