@@ -140,7 +140,7 @@ func (d *deliverer) takeUp(items []store.Deferral) (starting map[string]bool) {
 		if _, known := starting[item.Lane]; !known && item.Lane != "" {
 			// While the node drains nothing starts, and the item is for the next boot.
 			starting[item.Lane] = d.phase != serving ||
-				d.open.Load() && (t.backlog.InLane(item.Lane) == 0 || t.backlog.Forecast(now, item.Lane, 1).Quota == "")
+				d.open.Load() && (t.backlog.FromSource(item.Lane) == 0 || t.backlog.Forecast(now, item.Lane, 1).Quota == "")
 		}
 	}
 	return starting

@@ -39,7 +39,7 @@ func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (_ *cl
 		}
 		return e.nodeHold(t, position, e.throughGate(t, position, now), true), nil
 	}
-	position = max(1, min(position, t.backlog.InLane(row.Source)))
+	position = max(1, min(position, t.backlog.FromSource(row.Source)))
 	forecast := t.backlog.Forecast(now, row.Source, position)
 	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, leaves), now)
 	if forecast.Quota == "" || !e.gate.active || gate.After(forecast.At) {

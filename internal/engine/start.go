@@ -86,7 +86,7 @@ func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) 
 	}
 	e.number(t, []*draft{d}, now)
 	id, source := d.row.ID, d.row.Source
-	a := acceptance{tenant: t, stored: make(chan reply, 1), position: t.backlog.InLane(source)}
+	a := acceptance{tenant: t, stored: make(chan reply, 1), position: t.backlog.FromSource(source)}
 	if watch {
 		a.ended = t.watch(id)
 	}

@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"container/heap"
-	"math"
 	"time"
 
 	"github.com/gammazero/deque"
@@ -24,27 +22,33 @@ type Quotas struct {
 // holds a place in the windows, which count it at the moment that it starts.
 // So they stay exact however long the task rate limit delays an admitted run.
 type Backlog struct {
-	quotas Quotas
-	runs   Window
-	lanes  map[string]*lane
-	// sourceMemory is the longest period per source so far, for lanes yet to be made.
+	// Keys are the limits that runs claim. Its slots are the caller's to take and free.
+	Keys Keys
+	// Ageing is by how much a run's number must be lower to make up for one level
+	// of priority. It is set before the first run joins.
+	Ageing int64
+
+	quotas  Quotas
+	runs    Window
+	sources map[string]*source
+	// sourceMemory is the longest period per source so far, for sources yet to come.
 	sourceMemory time.Duration
-	// Lanes that may go are in this round or the next. They only ever join the
-	// next, so a round ends however many sources come and go, and none starves.
-	rounds  [2]laneHeap
-	round   int
-	parked  laneHeap           // held by their own window
-	idle    deque.Deque[*lane] // empty, and kept for their windows
-	reading bool               // a turn is under way
-	taking  *lane              // whose, unless one of its runs was withdrawn since
+	idle         deque.Deque[*source] // empty, and kept for their windows
+
+	lanes   map[string]*lane
+	classes [HighestPriority + 1]class
+	parked  ranking[*stream] // held by their source's window
+	reading bool             // a turn is under way
+	taking  *lane            // whose, unless a run was withdrawn since
 
 	waiting, admitted int64
-	busyLanes         int64
+	aside             int64 // of the waiting, those that are in no lane yet
+	busySources       int64
 }
 
 // NewBacklog returns an empty backlog.
 func NewBacklog(now time.Time, quotas Quotas) *Backlog {
-	b := &Backlog{lanes: map[string]*lane{}}
+	b := &Backlog{sources: map[string]*source{}, lanes: map[string]*lane{}}
 	b.Set(now, quotas)
 	return b
 }
@@ -53,9 +57,9 @@ func NewBacklog(now time.Time, quotas Quotas) *Backlog {
 func (b *Backlog) Set(now time.Time, quotas Quotas) {
 	b.quotas, b.sourceMemory = quotas, max(b.sourceMemory, quotas.PerSource.Period)
 	b.runs.Set(now, quotas.Runs)
-	for _, l := range b.lanes {
-		l.window.Set(now, quotas.PerSource)
-		b.queue(now, l)
+	for _, s := range b.sources {
+		s.window.Set(now, quotas.PerSource)
+		b.queue(now, s)
 	}
 }
 
@@ -70,146 +74,80 @@ func (b *Backlog) Memory() time.Duration {
 // RestoreStart counts a start that an earlier process stored.
 func (b *Backlog) RestoreStart(now time.Time, source string, g Grant, memory time.Duration) {
 	b.sourceMemory = max(b.sourceMemory, memory)
-	l := b.lane(now, source)
+	s := b.source(now, source)
 	b.runs.Restore(now, g, memory)
-	l.window.Restore(now, g, memory)
-	b.retire(l)
+	s.window.Restore(now, g, memory)
+	b.retire(s)
 }
 
 // RestoreLane adds a stored lane, with its oldest run and its newest place.
-func (b *Backlog) RestoreLane(now time.Time, source string, waiting, oldest, lastPlace int64) {
-	l := b.lane(now, source)
-	b.count(l, waiting)
-	l.places = lastPlace
-	b.Offer(now, source, oldest)
+func (b *Backlog) RestoreLane(now time.Time, lane string, waiting, oldest, lastPlace int64) {
+	s := b.source(now, ParseLane(lane).Source)
+	b.count(s, waiting)
+	s.places = max(s.places, lastPlace)
+	b.Add(now, lane, oldest, waiting)
 }
 
-// Join counts a run in and returns its place, which rises by one for each run.
+// Join counts a run in and returns its place, which rises by one for each run of its source.
 func (b *Backlog) Join(now time.Time, source string) (place int64) {
-	l := b.lane(now, source)
-	b.count(l, 1)
-	l.places++
-	return l.places
+	s := b.source(now, source)
+	b.count(s, 1)
+	s.places++
+	return s.places
 }
+
+// SetAside counts runs in or out that take room in the buffer and may not start
+// yet whatever the limits say, such as those that are being debounced.
+func (b *Backlog) SetAside(n int64) { b.waiting, b.aside = b.waiting+n, b.aside+n }
 
 // Admit admits a run that has just joined, if it overtakes nothing that may go.
 func (b *Backlog) Admit(now time.Time, source string) bool {
-	l := b.lanes[source]
-	if l.queued() > 1 || b.Ready(now) || b.reading || min(b.room(now), l.room(now)) <= 0 {
+	s := b.sources[source]
+	if s.queued() > 1 || b.Ready(now) || b.reading || min(b.room(now), s.room(now)) <= 0 {
 		return false
 	}
-	b.hold(l, 1)
+	b.hold(s, 1)
 	return true
 }
 
-// Offer says that a run is stored and waits to be admitted.
-func (b *Backlog) Offer(now time.Time, source string, run int64) {
-	if l := b.lanes[source]; l != nil && l.waiting > 0 && (!l.unread || run < l.from) {
-		l.unread, l.from = true, run
-		b.queue(now, l)
-	}
-}
-
-// A Turn is a lane's right to admit up to Room runs, numbered From or above and
-// below Before, where another lane has an older one.
-type Turn struct {
-	Source             string
-	From, Before, Room int64
-}
-
-// Ready reports whether Next would give a turn. There is one turn at a time.
-func (b *Backlog) Ready(now time.Time) bool {
-	for len(b.parked) > 0 && !b.parked[0].due.After(now) {
-		b.queue(now, b.parked[0])
-	}
-	return !b.reading && b.mayGo() > 0 && b.room(now) > 0
-}
-
-// Next gives the turn to the lane with the oldest head or, while sources
-// compete for the org's quota, to each in turn. The caller answers with Took.
-func (b *Backlog) Next(now time.Time) (Turn, bool) {
-	if !b.Ready(now) {
-		return Turn{}, false
-	}
-	room := b.room(now)
-	contended := b.waiting-b.admitted > room
-	if len(b.rounds[b.round]) == 0 {
-		b.round = 1 - b.round
-	}
-	from, next := &b.rounds[b.round], &b.rounds[1-b.round]
-	if !contended && len(*next) > 0 && (*next)[0].from < (*from)[0].from {
-		from = next
-	}
-	l := heap.Pop(from).(*lane)
-	l.unread, b.reading, b.taking = false, true, l
-	turn := Turn{l.name, l.from, math.MaxInt64, min(room, l.room(now))}
-	for _, rivals := range b.rounds {
-		switch {
-		case len(rivals) == 0:
-		case contended:
-			turn.Room = 1
-		default:
-			turn.Before = min(turn.Before, rivals[0].from)
-		}
-	}
-	return turn, true
-}
-
-// Take admits one run of a turn, unless since Next the quotas have been lowered,
-// the lane's runs have left, or an older one has been withdrawn or offered.
-func (b *Backlog) Take(now time.Time, turn Turn) bool {
-	l := b.lanes[turn.Source]
-	if l != b.taking || l.queued() == 0 || l.unread && l.from < turn.From || min(b.room(now), l.room(now)) <= 0 {
-		return false
-	}
-	b.hold(l, 1)
-	return true
-}
-
-// Took ends a turn. Next is the lane's oldest run that was not taken, or 0.
-func (b *Backlog) Took(now time.Time, turn Turn, next int64) {
-	b.reading, b.taking = false, nil
-	l := b.lanes[turn.Source]
-	if l == nil || l.waiting == 0 {
-		return
-	}
-	if next != 0 && (!l.unread || next < l.from) {
-		l.unread, l.from = true, next
-	}
-	b.queue(now, l)
+// RestoreAdmission admits a joined run that an earlier process had admitted.
+func (b *Backlog) RestoreAdmission(now time.Time, source string) {
+	b.hold(b.sources[source], 1)
+	b.queue(now, b.sources[source])
 }
 
 // Start counts the start of an admitted run.
-func (b *Backlog) Start(now time.Time, source string) {
-	if l := b.lanes[source]; b.Memory() > 0 {
-		b.runs.Add(Grant{now, 1})
-		l.window.Add(Grant{now, 1})
+func (b *Backlog) Start(now time.Time, source string) { b.Started(now, source, now) }
+
+// Started is Start for a start that was a moment ago, on another node.
+func (b *Backlog) Started(now time.Time, source string, at time.Time) {
+	if s := b.sources[source]; b.Memory() > 0 {
+		b.runs.Add(Grant{at, 1})
+		s.window.Add(Grant{at, 1})
 	}
 	b.Leave(now, source, true)
 }
 
-// Withdraw takes back an admission. The caller Offers the run again.
+// Withdraw takes back an admission. The caller Adds the run to its lane again.
 func (b *Backlog) Withdraw(now time.Time, source string) {
-	l := b.lanes[source]
-	if b.taking == l {
-		b.taking = nil
-	}
-	b.hold(l, -1)
-	b.queue(now, l)
+	b.taking = nil
+	b.hold(b.sources[source], -1)
+	b.queue(now, b.sources[source])
 }
 
 // Leave counts out a run that will not start from this backlog.
 func (b *Backlog) Leave(now time.Time, source string, admitted bool) {
-	l := b.lanes[source]
+	s := b.sources[source]
 	if admitted {
-		b.hold(l, -1)
+		b.hold(s, -1)
 	}
-	if b.count(l, -1); l.waiting == 0 {
-		l.unread = false
-		l.unqueue()
-		b.retire(l)
+	if b.count(s, -1); s.waiting == 0 {
+		for len(s.lanes) > 0 {
+			b.drop(s.lanes[0])
+		}
+		b.retire(s)
 	}
-	b.queue(now, l)
+	b.queue(now, s)
 }
 
 // Due returns when Next may give a turn, or zero if only another call can change that.
@@ -220,12 +158,15 @@ func (b *Backlog) Due(now time.Time) time.Time {
 	if b.reading || b.admitted >= b.quotas.Runs.Limit && b.quotas.Runs.Limit > 0 {
 		return time.Time{}
 	}
-	due := b.runs.Nth(now, b.admitted+1)
+	due, opens := b.runs.Nth(now, b.admitted+1), b.Keys.due()
+	if first := b.parked.first(); first != nil && (opens.IsZero() || first.due.Before(opens)) {
+		opens = first.due
+	}
 	switch {
 	case b.mayGo() > 0:
 		return due
-	case len(b.parked) > 0:
-		return later(due, b.parked[0].due)
+	case opens.IsZero():
+		return opens
 	}
-	return time.Time{}
+	return later(due, opens)
 }

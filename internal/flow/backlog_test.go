@@ -122,7 +122,7 @@ func (o *org) commit() {
 	for _, r := range o.pending {
 		if !r.offered && !r.admitted {
 			r.offered = true
-			o.Offer(o.now, r.source, r.id)
+			o.Add(o.now, r.source, r.id, 1)
 		}
 	}
 }
@@ -177,7 +177,7 @@ func (o *org) withdraw() {
 	r := o.line[len(o.line)-1]
 	o.line, r.admitted, r.offered = o.line[:len(o.line)-1], false, true
 	o.Withdraw(o.now, r.source)
-	o.Offer(o.now, r.source, r.id)
+	o.Add(o.now, r.source, r.id, 1)
 }
 
 // restart keeps only the stored runs and the starts that the store still has.
@@ -350,8 +350,8 @@ func TestIdleSourcesAreForgotten(t *testing.T) {
 		o.join(strconv.Itoa(i))
 		o.runFor(time.Second)
 	}
-	if len(o.lanes) > 3*60 {
-		t.Errorf("%d lanes are kept for 60 sources a minute", len(o.lanes))
+	if len(o.sources) > 3*60 {
+		t.Errorf("%d windows are kept for 60 sources a minute", len(o.sources))
 	}
 }
 
@@ -390,7 +390,7 @@ func TestNewcomersCannotStarveASource(t *testing.T) {
 		o := newOrg(t, Quotas{Runs: Rate{1, time.Second}})
 		o.submit("flood", 100)
 		for i := range 100 {
-			if o.Waiting() == o.InLane("flood") {
+			if o.Waiting() == o.FromSource("flood") {
 				o.join(newcomer(i))
 			}
 			o.runFor(time.Second)

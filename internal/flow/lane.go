@@ -1,145 +1,143 @@
 package flow
 
 import (
-	"container/heap"
+	"strings"
 	"time"
 )
 
-// A lane is the runs of one source that have not started.
+// A lane is a Lane that has stored members. It is among its stream's open lanes,
+// parked at a key, or has the turn.
+//
+// A key that opens wakes only its first parked lane, as a scout. When that lane
+// gets its turn, or turns out not to be able to use it, the key wakes the next.
+// So freeing a slot costs the same however many wait for it.
 type lane struct {
-	name     string
-	waiting  int64 // admitted ones included
-	admitted int64
-	places   int64 // the place given to the newest run
-	window   Window
+	name   string
+	stream *stream
+	claims []Claim
+	// size counts its members, for display. It can be off after a race, until the lane is read to its end.
+	size int64
 
-	// unread says that runs from the number from on are stored and not admitted.
-	unread bool
-	from   int64
-	due    time.Time // while parked
-	heap   *laneHeap // nil when it has nothing unread, has the turn, or waits for admitted runs to start
-	index  int
-	idle   bool // listed to be forgotten
+	// unread says that members from the number from on are stored and not admitted.
+	unread     bool
+	from, rank int64
+	at         place[*lane]
+	index      int  // in its source's lanes
+	key        *key // where it is parked, or which woke it
 }
 
-func (l *lane) room(now time.Time) int64 { return l.window.Room(now) - l.admitted }
+func (l *lane) place() *place[*lane]    { return &l.at }
+func (l *lane) before(other *lane) bool { return l.rank < other.rank }
 
-// queued counts the runs that are not admitted. A nil lane has none.
-func (l *lane) queued() int64 {
+func (l *lane) resize(n int64) {
+	n = max(n, -l.size)
+	l.size, l.stream.size = l.size+n, l.stream.size+n
+}
+
+// Rank orders runs of different priorities: the lowest goes first. Each level of
+// priority is worth a fixed head start, so waiting ages a run upward and yet no
+// two runs ever change places.
+func (b *Backlog) Rank(priority int, run int64) int64 {
+	return run - int64(Lane{Priority: priority}.priority()-DefaultPriority)*b.Ageing
+}
+
+// Offer says that a run is stored in a lane and waits to be admitted.
+func (b *Backlog) Offer(now time.Time, lane string, run int64) { b.Add(now, lane, run, 0) }
+
+// Add is Offer for the oldest of n runs that are new to the lane.
+func (b *Backlog) Add(now time.Time, name string, run, n int64) {
+	l := b.lanes[name]
 	if l == nil {
-		return 0
+		source, _, _ := strings.Cut(name, partMark)
+		s := b.sources[source]
+		if s == nil || s.waiting == 0 {
+			return
+		}
+		spec := ParseLane(name)
+		l = &lane{name: name, stream: s.stream(spec.Priority), claims: spec.Claims, index: len(s.lanes)}
+		s.lanes, b.lanes[name] = append(s.lanes, l), l
 	}
-	return l.waiting - l.admitted
+	l.resize(n)
+	b.rewind(now, l, run)
 }
 
-func (l *lane) unqueue() {
-	if l.heap != nil {
-		heap.Remove(l.heap, l.index)
-	}
-}
-
-// A laneHeap orders lanes by when they are due, then by their oldest run.
-type laneHeap []*lane
-
-func (h laneHeap) first() *lane {
-	if len(h) == 0 {
-		return nil
-	}
-	return h[0]
-}
-
-func (h laneHeap) Len() int { return len(h) }
-
-func (h laneHeap) Less(i, j int) bool {
-	if c := h[i].due.Compare(h[j].due); c != 0 {
-		return c < 0
-	}
-	return h[i].from < h[j].from
-}
-
-func (h laneHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *laneHeap) Push(x any) {
-	l := x.(*lane)
-	l.heap, l.index = h, len(*h)
-	*h = append(*h, l)
-}
-
-func (h *laneHeap) Pop() any {
-	last := len(*h) - 1
-	l := (*h)[last]
-	(*h)[last], *h, l.heap = nil, (*h)[:last], nil
-	return l
-}
-
-// queue puts a lane with unread runs where its window says. A lane that may go
-// and already has a place in a round stays in that round.
-func (b *Backlog) queue(now time.Time, l *lane) {
-	if !l.unread {
+func (b *Backlog) rewind(now time.Time, l *lane, run int64) {
+	if l.unread && run >= l.from {
 		return
 	}
-	target := &b.rounds[1-b.round]
-	if l.heap != nil && l.heap != &b.parked {
-		target = l.heap
+	l.unread, l.from, l.rank = true, run, b.Rank(l.stream.priority, run)
+	switch {
+	case l.at.in != nil:
+		if rerank(l); l.key != nil {
+			b.Keys.stir(l.key)
+		}
+	case !b.park(now, l):
+		l.stream.open.put(l)
 	}
-	l.unqueue()
-	switch l.due = (time.Time{}); {
-	case l.room(now) > 0:
-		heap.Push(target, l)
-	case l.admitted < b.quotas.PerSource.Limit:
-		l.due = l.window.Nth(now, l.admitted+1)
-		heap.Push(&b.parked, l)
+	b.queue(now, l.stream.source)
+}
+
+// park puts a lane at the first of its keys that refuses, if one does.
+func (b *Backlog) park(now time.Time, l *lane) bool {
+	c, refused := b.Keys.Refusal(now, l.claims)
+	if refused {
+		b.passOn(l)
+		b.Keys.park(now, l, c)
+	}
+	return refused
+}
+
+// wake opens the lanes that keys let go.
+func (b *Backlog) wake(now time.Time) {
+	for l := range b.Keys.scouts(now) {
+		s := l.stream.source
+		if s.scouts == nil {
+			s.scouts = map[*lane]struct{}{}
+		}
+		s.scouts[l] = struct{}{}
+		l.stream.open.put(l)
+		b.queue(now, s)
 	}
 }
 
-// mayGo counts the lanes that only the org's quota can hold.
-func (b *Backlog) mayGo() int64 { return int64(len(b.rounds[0]) + len(b.rounds[1])) }
-
-func (b *Backlog) room(now time.Time) int64 { return b.runs.Room(now) - b.admitted }
-
-func (b *Backlog) hold(l *lane, n int64) { l.admitted, b.admitted = l.admitted+n, b.admitted+n }
-
-func (b *Backlog) count(l *lane, n int64) {
-	if l.waiting == 0 {
-		b.busyLanes++
-	}
-	if l.waiting, b.waiting = l.waiting+n, b.waiting+n; l.waiting == 0 {
-		b.busyLanes--
+// passOn has the key that a lane came from look for another.
+func (b *Backlog) passOn(l *lane) {
+	if l.key != nil {
+		b.Keys.stir(l.key)
+		l.key.lanes--
+		l.key = nil
+		delete(l.stream.scouts, l)
 	}
 }
 
-func (b *Backlog) lane(now time.Time, source string) *lane {
-	l := b.lanes[source]
-	if l == nil {
-		b.sweep(now)
-		l = &lane{name: source, window: Window{memory: b.sourceMemory}}
-		l.window.Set(now, b.quotas.PerSource)
-		b.lanes[source] = l
-	}
-	return l
-}
-
-func (b *Backlog) retire(l *lane) {
-	if !l.idle {
-		l.idle = true
-		b.idle.PushBack(l)
+func (b *Backlog) drop(l *lane) {
+	unrank(l)
+	b.passOn(l)
+	l.resize(-l.size)
+	s := l.stream.source
+	last := len(s.lanes) - 1
+	s.lanes[l.index], s.lanes[last].index = s.lanes[last], l.index
+	s.lanes[last] = nil
+	s.lanes = s.lanes[:last]
+	if delete(b.lanes, l.name); b.taking == l {
+		b.taking = nil
 	}
 }
 
-// sweep looks at two idle lanes for each new one, and forgets those whose
-// window is empty. Forgetting any other would refill it.
-func (b *Backlog) sweep(now time.Time) {
-	for range min(2, b.idle.Len()) {
-		l := b.idle.PopFront()
-		switch l.idle = false; {
-		case l.waiting > 0:
-		case l.window.empty(now):
-			delete(b.lanes, l.name)
-		default:
-			b.retire(l)
+// Remove says that a member has left a lane other than through a turn.
+func (b *Backlog) Remove(lane string) {
+	if l := b.lanes[lane]; l != nil {
+		if l.resize(-1); l.key != nil && l.key.need > 0 {
+			l.key.need = 0 // the costly one may be the one that has gone
+			b.Keys.stir(l.key)
 		}
 	}
+}
+
+// LaneSize counts a lane's members.
+func (b *Backlog) LaneSize(lane string) int64 {
+	if l := b.lanes[lane]; l != nil {
+		return l.size
+	}
+	return 0
 }

@@ -43,8 +43,8 @@ func (l *Limiter) Set(now time.Time, rate Rate) {
 		l.reserve.void() // it was stored for too short a time
 	}
 	l.rate = rate
-	l.whole.Set(now, Rate{rate.Limit, rate.Span()})
-	l.tenth.Set(now, Rate{(rate.Limit + 4) / 5, rate.Period/10 + rate.guard()})
+	l.whole.Set(now, rate.whole())
+	l.tenth.Set(now, rate.tenth())
 	l.Wake(now)
 }
 

@@ -18,9 +18,9 @@ func (b *Backlog) Waiting() int64 { return b.waiting }
 // Admitted counts those of them that the quotas have let through.
 func (b *Backlog) Admitted() int64 { return b.admitted }
 
-// InLane counts the waiting runs of one source.
-func (b *Backlog) InLane(source string) int64 {
-	if l := b.lanes[source]; l != nil {
+// FromSource counts the waiting runs of one source.
+func (b *Backlog) FromSource(source string) int64 {
+	if l := b.sources[source]; l != nil {
 		return l.waiting
 	}
 	return 0
@@ -36,14 +36,16 @@ type Forecast struct {
 	Ahead int64
 }
 
-// Forecast looks at the run in a position, from 1, of its lane.
+// Forecast looks at the run in a position, from 1, among those of its source.
 func (b *Backlog) Forecast(now time.Time, source string, position int64) Forecast {
-	l := b.lanes[source]
+	l := b.sources[source]
 	if l == nil || l.waiting == 0 {
 		return Forecast{At: now, Ahead: position}
 	}
-	// Sources take turns, so each other lane gets about as far as this one.
-	ahead := func(position int64) int64 { return position + min(b.waiting-l.waiting, position*(b.busyLanes-1)) }
+	// Sources take turns, so each other one gets about as far as this one.
+	ahead := func(position int64) int64 {
+		return position + min(b.waiting-b.aside-l.waiting, position*(b.busySources-1))
+	}
 	forecast := Forecast{At: now, Ahead: ahead(position)}
 	if position <= l.admitted {
 		return forecast
@@ -97,7 +99,7 @@ type Use struct {
 
 // Uses returns the org's use, and that of its busiest sources.
 func (b *Backlog) Uses(now time.Time, most int) (org Use, sources []Use) {
-	for _, l := range b.lanes {
+	for _, l := range b.sources {
 		if use := (Use{l.name, l.window.Used(now), l.waiting}); use.Used+use.Waiting > 0 {
 			sources = append(sources, use)
 		}
@@ -108,21 +110,41 @@ func (b *Backlog) Uses(now time.Time, most int) (org Use, sources []Use) {
 	return Use{Used: b.runs.Used(now), Waiting: b.waiting}, sources[:min(most, len(sources))]
 }
 
-// Startable counts the runs that the quotas would admit now. Among very many
-// lanes it estimates from a sample.
+// Outranking counts the runs of a lane's source that have a higher priority.
+func (b *Backlog) Outranking(lane Lane) (n int64) {
+	if s := b.sources[lane.Source]; s != nil {
+		for _, st := range s.streams {
+			if st.priority > lane.priority() {
+				n += st.size
+			}
+		}
+	}
+	return n
+}
+
+// Startable counts the runs that the limits would admit now. Among very many
+// sources it estimates from a sample.
 func (b *Backlog) Startable(now time.Time) int64 {
 	const sample = 256
 	b.Ready(now)
-	var n int64
-	for _, round := range b.rounds {
-		var some int64
-		for _, l := range round[:min(len(round), sample)] {
-			some += max(0, min(l.queued(), l.room(now)))
+	startable := func(l *lane) int64 {
+		if len(l.claims) > 0 {
+			return 1 // a key may have no more room than that
 		}
-		n += some * int64(max(len(round), sample)) / sample
+		return max(0, min(l.size, l.stream.queued(), l.stream.room(now)))
 	}
-	if l := b.taking; l != nil {
-		n += max(0, min(l.queued(), l.room(now)))
+	var n int64
+	for i := range b.classes {
+		for _, round := range b.classes[i].rounds {
+			var some int64
+			for _, st := range round[:min(len(round), sample)] {
+				some += startable(st.open[0])
+			}
+			n += some * int64(max(len(round), sample)) / sample
+		}
+	}
+	if b.taking != nil {
+		n += startable(b.taking)
 	}
 	return max(0, min(n, b.waiting-b.admitted, b.room(now)))
 }

@@ -99,12 +99,12 @@ func TestForecastIsExactForOneLane(t *testing.T) {
 			o.join(pick(r, "a", "b"))
 			o.runFor(time.Second / 3)
 		}
-		for o.InLane("b") > 0 {
+		for o.FromSource("b") > 0 {
 			o.runFor(time.Second)
 		}
 		o.submit("a", 60)
 		var forecasts []Forecast
-		for position := range o.InLane("a") {
+		for position := range o.FromSource("a") {
 			forecasts = append(forecasts, o.Forecast(o.now, "a", position+1))
 		}
 		asked, before := o.now, len(o.starts)

@@ -21,7 +21,8 @@ type Overflow struct {
 
 // Overflows reports whether the buffer refuses runs from these sources. A run
 // that can start now needs no room. While prompt is false something else, such
-// as the task rate limit, makes every run wait.
+// as the task rate limit, makes every run wait. An empty source stands for a run
+// that must wait whatever the quotas say.
 func (b *Backlog) Overflows(now time.Time, sources []string, prompt bool) (Overflow, bool) {
 	size, buffer := int64(len(sources)), b.quotas.Buffer
 	if buffer < 0 || size == 0 || b.waiting+size <= buffer {
@@ -42,7 +43,7 @@ func (b *Backlog) Overflows(now time.Time, sources []string, prompt bool) (Overf
 	}
 	// What could start now may not be able to later, so Starts does not count on it.
 	o := Overflow{Needed: held + size - immediate, Never: size-atBest > buffer, Starts: held + size - buffer}
-	own, queued := b.lanes[sources[0]], b.waiting-b.admitted
+	own, queued := b.sources[sources[0]], b.waiting-b.admitted
 	switch n := queued + size - buffer; {
 	case n <= queued:
 		o.At = b.drained(now, own, n)
@@ -61,8 +62,11 @@ func (b *Backlog) Overflows(now time.Time, sources []string, prompt bool) (Overf
 func (b *Backlog) immediate(now time.Time, counts map[string]int64) (n, atBest int64) {
 	perSource := cmp.Or(b.quotas.PerSource.Limit, math.MaxInt64)
 	for source, count := range counts {
+		if source == "" {
+			continue
+		}
 		atBest += min(count, perSource)
-		if l := b.lanes[source]; l == nil {
+		if l := b.sources[source]; l == nil {
 			n += min(count, perSource)
 		} else if l.queued() == 0 {
 			n += min(count, max(l.room(now), 0))
@@ -75,9 +79,9 @@ func (b *Backlog) immediate(now time.Time, counts map[string]int64) (n, atBest i
 }
 
 // drained returns a time by which n of the runs that are not admitted will have
-// started. Any lane with that many gives one, since others can only hasten it.
-// It looks at a few lanes, because refusals come in floods.
-func (b *Backlog) drained(now time.Time, own *lane, n int64) time.Time {
+// started. Any source with that many gives one, since others can only hasten it.
+// It looks at a few, because refusals come in floods.
+func (b *Backlog) drained(now time.Time, own *source, n int64) time.Time {
 	if n <= 0 {
 		return now
 	}
@@ -85,16 +89,17 @@ func (b *Backlog) drained(now time.Time, own *lane, n int64) time.Time {
 		return b.runs.Nth(now, b.admitted+n)
 	}
 	var at time.Time
-	for _, l := range [...]*lane{own, b.parked.first(), b.rounds[0].first(), b.rounds[1].first()} {
-		if l.queued() >= n {
-			if t := b.alone(now, l, n); at.IsZero() || t.Before(at) {
+	rounds := &b.classes[DefaultPriority].rounds
+	for _, st := range [...]*stream{{source: own}, b.parked.first(), rounds[0].first(), rounds[1].first()} {
+		if st != nil && st.queued() >= n {
+			if t := b.alone(now, st.source, n); at.IsZero() || t.Before(at) {
 				at = t
 			}
 		}
 	}
 	if at.IsZero() {
 		// At worst, all are behind one window that has only just filled.
-		var full lane
+		var full source
 		full.window.Set(now, b.quotas.PerSource)
 		full.window.Add(Grant{now, b.quotas.PerSource.Limit})
 		return b.alone(now, &full, n)
@@ -102,10 +107,10 @@ func (b *Backlog) drained(now time.Time, own *lane, n int64) time.Time {
 	return at
 }
 
-// alone returns when a lane, nil for a new one, could start n more runs if it had no rivals.
-func (b *Backlog) alone(now time.Time, l *lane, n int64) time.Time {
+// alone returns when a source, nil for a new one, could start n more runs if it had no rivals.
+func (b *Backlog) alone(now time.Time, l *source, n int64) time.Time {
 	if l == nil {
-		l = &lane{window: Window{rate: b.quotas.PerSource}}
+		l = &source{window: Window{rate: b.quotas.PerSource}}
 	}
 	return b.start(now, &l.window, l.admitted+n, func(i int64) int64 { return b.admitted - l.admitted + i })
 }

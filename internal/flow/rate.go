@@ -35,6 +35,10 @@ func (r Rate) Span() time.Duration { return r.Period + r.guard() }
 
 func (r Rate) guard() time.Duration { return min(r.Period/100, 50*time.Millisecond) }
 
+// whole and tenth are the two windows that keep a rate and spread it.
+func (r Rate) whole() Rate { return Rate{r.Limit, r.Span()} }
+func (r Rate) tenth() Rate { return Rate{(r.Limit + 4) / 5, r.Period/10 + r.guard()} }
+
 // Interval is the time between a Limiter's starts while work is waiting.
 func (r Rate) Interval() time.Duration { return r.Span() / time.Duration(max(r.Limit, 1)) }
 
