@@ -26,7 +26,7 @@ type adaptive struct {
 const (
 	floorRate = 1
 	cut       = 0.7  // of the current rate
-	margin  = 0.92 // of the rate served
+	margin    = 0.92 // of the rate served
 	// plateau is how many beats it takes back to the knee, and hindsight over how many the rate served is measured.
 	plateau   = 3
 	hindsight = 3

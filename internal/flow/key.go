@@ -53,10 +53,11 @@ func (k *Keys) park(now time.Time, l *lane, c Claim) {
 	k.stir(key)
 }
 
-// wanted reports whether lanes are waiting for a key, which a newcomer must not overtake.
-func (k *Keys) wanted(c Claim) bool {
-	r := k.rules[c.Rule]
-	return r != nil && r.keys[c.Key] != nil && r.keys[c.Key].lanes > 0
+// waking reports whether a key has opened since it last looked for a scout. A
+// turn under way knows nothing of the lanes that are parked there.
+func (k *Keys) waking(now time.Time, c Claim) bool {
+	key := k.rule(c.Rule).keys[c.Key]
+	return key != nil && key.lanes > 0 && (key.stirred || key.at.in != nil && !key.due.After(now))
 }
 
 func (k *Keys) insist(now time.Time, c Claim) {
@@ -67,7 +68,7 @@ func (k *Keys) insist(now time.Time, c Claim) {
 }
 
 func (k *Keys) stir(key *key) {
-	if !key.stirred {
+	if !key.stirred && (key.lanes > 0 || key.pace == nil) {
 		key.stirred, k.stirred = true, append(k.stirred, key)
 	}
 }

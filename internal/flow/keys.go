@@ -158,8 +158,9 @@ func (k *Keys) room(now time.Time, c Claim) int64 {
 }
 
 // Take meets claims that have no Refusal, all together. The slots get the name
-// that is given. Where a rule has a rate, the caller must follow with Sent or Unsent.
-func (k *Keys) Take(now time.Time, claims []Claim, slot int64) (holds []Hold) {
+// that is given. It returns the claims whose rules have a rate, for each of which
+// the caller must follow with Sent or Unsent.
+func (k *Keys) Take(now time.Time, claims []Claim, slot int64) (holds []Hold, paced []Claim) {
 	for _, c := range claims {
 		r := k.rule(c.Rule)
 		h := Hold{Rule: c.Rule, Key: c.Key, Slot: slot, Size: r.size(c.cost())}
@@ -169,9 +170,10 @@ func (k *Keys) Take(now time.Time, claims []Claim, slot int64) (holds []Hold) {
 		k.Hold(h)
 		if holds = append(holds, h); r.Rate.Limit > 0 {
 			r.pace(now, c.Key).take(now, c.cost())
+			paced = append(paced, c)
 		}
 	}
-	return holds
+	return holds, paced
 }
 
 // Hold counts a hold without asking: one that is stored, or a share in a slot that is taken.

@@ -77,11 +77,9 @@ func (y *yard) admit(started func(*member)) {
 				next = m.id
 				break
 			}
-			lane, refused := y.Sort(y.now, turn, m.claims)
+			lane, refused := y.Sort(y.now, turn, m.id, m.claims)
 			if refused && lane != turn.Lane {
-				y.Remove(m.name)
 				m.name = lane
-				y.Add(y.now, lane, m.id, 1)
 				continue
 			}
 			if refused {
@@ -92,7 +90,7 @@ func (y *yard) admit(started func(*member)) {
 				y.t.Fatalf("%d was not taken in its turn", m.id)
 			}
 			turn.Room--
-			m.holds = y.Keys.Take(y.now, m.claims, m.id)
+			m.holds, _ = y.Keys.Take(y.now, m.claims, m.id)
 			y.waiting, y.running = slices.DeleteFunc(y.waiting, func(other *member) bool { return other == m }), append(y.running, m)
 			y.Start(y.now, m.lane.Source)
 		}
@@ -192,13 +190,14 @@ func TestASlotIsLentToOneAndTakenUntilItsLastSharerEnds(t *testing.T) {
 	k.Set(epoch, map[string]Limit{"host": {Concurrency: 1}})
 	plain, lent := []Claim{{Rule: "host", Key: "h"}}, []Claim{{Rule: "host", Key: "h", Loan: 7}}
 	refused := func(claims []Claim) bool { _, refused := k.Refusal(epoch, claims); return refused }
-	parent := k.Take(epoch, plain, 1)[0]
+	take := func(claims []Claim, slot int64) Hold { holds, _ := k.Take(epoch, claims, slot); return holds[0] }
+	parent := take(plain, 1)
 	share := parent
 	share.Kind = Shared
 	if k.Hold(share); refused(lent) || !refused(plain) {
 		t.Fatal("only the child may use its parent's slot")
 	}
-	loan := k.Take(epoch, lent, 2)[0]
+	loan := take(lent, 2)
 	if k.Free(parent); !refused(lent) || !refused(plain) {
 		t.Fatal("the slot is free while a child uses it")
 	}

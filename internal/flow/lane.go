@@ -103,7 +103,7 @@ func (b *Backlog) wake(now time.Time) {
 // passOn has the key that a lane came from look for another.
 func (b *Backlog) passOn(l *lane) {
 	if l.key != nil {
-		b.Keys.stir(l.key)
+		b.Keys.stir(l.key) // while the lane still counts, so that the key's timer goes with it
 		l.key.lanes--
 		l.key = nil
 		delete(l.stream.scouts, l)

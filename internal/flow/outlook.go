@@ -148,3 +148,14 @@ func (b *Backlog) Startable(now time.Time) int64 {
 	}
 	return max(0, min(n, b.waiting-b.admitted, b.room(now)))
 }
+
+// Tightest names the quota that has the least room for a source, or none if both are off.
+func (b *Backlog) Tightest(now time.Time, source string) string {
+	switch {
+	case b.Memory() == 0:
+		return ""
+	case b.sources[source].room(now) <= b.room(now):
+		return RunsPerSource
+	}
+	return Runs
+}

@@ -116,18 +116,15 @@ func (k *Keys) Unsent(now time.Time, c Claim) {
 	k.stir(key)
 }
 
-// Restore counts a grant that an earlier process stored, as sent or as one that may yet be.
-func (k *Keys) Restore(now time.Time, c Claim, at time.Time) (unsent bool) {
-	r := k.rule(c.Rule)
-	p := r.pace(now, c.Key)
-	if at.After(now) {
-		p.unsent += c.cost()
-		return true
-	}
-	p.restore(now, Grant{at, c.cost()})
-	r.sent.Restore(now, Grant{at, c.cost()}, 0)
-	return false
+// Restore counts a call that an earlier process stored.
+func (k *Keys) Restore(now time.Time, c Claim, at time.Time) {
+	r, g := k.rule(c.Rule), Grant{at, c.cost()}
+	r.pace(now, c.Key).restore(now, g)
+	r.sent.Restore(now, g, 0)
 }
+
+// Reserve holds the place of a grant that an earlier process made. Sent or Unsent must follow.
+func (k *Keys) Reserve(now time.Time, c Claim) { k.rule(c.Rule).pace(now, c.Key).unsent += c.cost() }
 
 // A Verdict is what a call's end says of the downstream.
 type Verdict struct {

@@ -25,7 +25,8 @@ func newCaller(limit Limit) *caller {
 func (c *caller) send(delay time.Duration) time.Time {
 	c.rule("api").pace(c.now, c.claim.Key).eager = true
 	c.now = c.opens(c.now, c.claim)
-	c.Free(c.Take(c.now, []Claim{c.claim}, 1)[0])
+	holds, _ := c.Take(c.now, []Claim{c.claim}, 1)
+	c.Free(holds[0])
 	c.now = c.now.Add(delay)
 	c.Sent(c.now, c.claim, c.now)
 	return c.now

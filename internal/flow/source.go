@@ -70,11 +70,8 @@ type class struct {
 
 // next returns the stream with the oldest head or, while sources compete, the one whose turn it is.
 func (c *class) next(contended bool) *stream {
-	if len(c.rounds[c.round]) == 0 {
-		c.round = 1 - c.round
-	}
 	s, other := c.rounds[c.round].first(), c.rounds[1-c.round].first()
-	if !contended && other != nil && other.from < s.from {
+	if s == nil || !contended && other != nil && other.from < s.from {
 		return other
 	}
 	return s

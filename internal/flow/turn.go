@@ -27,6 +27,9 @@ func (b *Backlog) Next(now time.Time) (Turn, bool) {
 	for b.Ready(now) {
 		contended := b.waiting-b.aside-b.admitted > b.room(now)
 		st := b.leader(contended, 0)
+		if c := &b.classes[st.priority]; len(c.rounds[c.round]) == 0 {
+			c.round = 1 - c.round
+		}
 		l := st.open[0]
 		if b.park(now, l) {
 			b.queue(now, st.source)
@@ -82,8 +85,8 @@ func (b *Backlog) bound(now time.Time, l *lane, contended bool) Turn {
 
 // Sort looks at the claims of a turn's next member. If a key refuses, it returns
 // the lane in which the member must wait. If that is its own, the turn is over.
-// Otherwise the caller stores the move, Removes and Adds it, and only then calls Took.
-func (b *Backlog) Sort(now time.Time, turn Turn, claims []Claim) (lane string, refused bool) {
+// Otherwise it has moved there, which the caller stores before the next turn.
+func (b *Backlog) Sort(now time.Time, turn Turn, member int64, claims []Claim) (lane string, refused bool) {
 	if len(claims) == 0 {
 		return "", false
 	}
@@ -91,8 +94,13 @@ func (b *Backlog) Sort(now time.Time, turn Turn, claims []Claim) (lane string, r
 	for _, c := range claims {
 		next, other := own.with(c)
 		switch open := b.Keys.opens(now, c).Equal(now); {
-		case other && (!open || b.Keys.wanted(c)):
-			return next.Name(), true
+		case open && other && b.Keys.waking(now, c):
+			return turn.Lane, true
+		case !open && other:
+			lane = next.Name()
+			b.Remove(turn.Lane)
+			b.Add(now, lane, member, 1)
+			return lane, true
 		case !open:
 			b.Keys.insist(now, c)
 			return turn.Lane, true

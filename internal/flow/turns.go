@@ -1,6 +1,10 @@
 package flow
 
-import "github.com/gammazero/deque"
+import (
+	"sort"
+
+	"github.com/gammazero/deque"
+)
 
 // Turns shares one resource between queues by weighted round robin. Each call
 // takes constant time, a queue alone gets everything, and one that has been
@@ -38,6 +42,12 @@ func (t *Turns[T]) Push(q *Queue[T], item T) {
 func (t *Turns[T]) PushFront(q *Queue[T], item T) {
 	t.join(q)
 	q.items.PushFront(item)
+}
+
+// PushAhead puts an item before the first of its queue that is not ahead too.
+func (t *Turns[T]) PushAhead(q *Queue[T], item T, ahead func(T) bool) {
+	t.join(q)
+	q.items.Insert(sort.Search(q.items.Len(), func(i int) bool { return !ahead(q.items.At(i)) }), item)
 }
 
 func (t *Turns[T]) join(q *Queue[T]) {

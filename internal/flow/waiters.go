@@ -38,7 +38,7 @@ func (w Waiters) Take(now time.Time, turn Turn) bool {
 // to have to move: that of the claims which have no key or are taken up.
 func (b *Backlog) LaneFor(now time.Time, l Lane, claims []Claim) Lane {
 	for _, c := range claims {
-		if c.Key == "" || b.Keys.wanted(c) || !b.Keys.opens(now, c).Equal(now) {
+		if c.Key == "" || !b.Keys.opens(now, c).Equal(now) {
 			l, _ = l.with(c)
 		}
 	}
