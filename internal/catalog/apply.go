@@ -28,6 +28,9 @@ func (c *Catalog) Watch(watcher func(*Workflow)) {
 // Check compiles a definition as Apply would, and stores nothing.
 func (c *Catalog) Check(org *directory.Org, source []byte) (*workflow.Definition, error) {
 	def, err := workflow.CompileFor(org.Plan, source)
+	if err == nil {
+		err = def.CheckLimits(org.Limits, createLimit)
+	}
 	if mistakes, ok := errors.AsType[workflow.Errors](err); ok {
 		return nil, invalid(mistakes)
 	}
@@ -50,9 +53,6 @@ func (c *Catalog) Apply(org *directory.Org, source []byte) (_ *Workflow, created
 			return nil, false, problem.Conflict("%s %s is already stored with other content, and a version never changes; raise document.version", name, def.Version)
 		}
 		return stored, false, nil
-	}
-	if mistakes, ok := errors.AsType[workflow.Errors](def.CheckLimits(org.Limits, createLimit)); ok {
-		return nil, false, invalid(mistakes)
 	}
 	now := time.Now()
 	w := &Workflow{Def: def, Workflow: store.Workflow{ID: c.lastID + 1, Family: c.lastID + 1, Org: org.ID, Name: name, Version: def.Version, Source: bytes.Clone(source), CreatedAt: now.UnixMicro()}}
