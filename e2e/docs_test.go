@@ -83,7 +83,7 @@ func newReader(t *testing.T) *reader {
 	if _, err := os.Stat("../deploy"); err == nil {
 		check(t, os.CopyFS(r.path("deploy"), os.DirFS("../deploy")))
 	}
-	for _, file := range must(filepath.Glob(r.path("examples/*/*")))(t) {
+	for _, file := range must(filepath.Glob(r.path("examples/*/*.*")))(t) {
 		name := must(filepath.Rel(r.home, file))(t)
 		r.write(name, r.relocate(r.read(name)))
 	}
