@@ -20,7 +20,7 @@ import (
 
 type simulation struct {
 	cmd            *cobra.Command
-	arrivals, plan string
+	arrivals, plan, limits string
 	bucket         time.Duration
 	json           bool
 }
@@ -28,10 +28,10 @@ type simulation struct {
 func simulateCommand() *cobra.Command {
 	var s simulation
 	s.cmd = &cobra.Command{
-		Use: "simulate --arrivals FILE [FILE...]", Short: "Try a plan or a rate limit on some traffic, in virtual time",
-		Long: "Replay arrivals against limits, and report starts, waits, backlog and refusals. Tasks take no time.\n" +
-			"Each arrival has a time, \"at\", and may have a source, workflow, count and tasks.\n" +
-			"Further files are workflow definitions, or declare plans.",
+		Use: "simulate --arrivals FILE [FILE...]", Short: "Try a plan, keys or limits on some traffic, in virtual time",
+		Long: "Replay arrivals against limits, and report starts, waits, backlog and refusals.\n" +
+			"Each arrival has a time, \"at\", and may have a source, workflow, count, tasks, duration and input.\n" +
+			"Further files are workflow definitions, or declare plans or named limits.",
 		Example: "  weir simulate --arrivals examples/arrivals.csv --plan paid\n  weir runs export | weir simulate --arrivals - --rate 20/1s",
 		RunE:    func(_ *cobra.Command, paths []string) error { return s.run(paths) },
 	}
@@ -39,6 +39,7 @@ func simulateCommand() *cobra.Command {
 	flags := s.cmd.Flags()
 	flags.StringVar(&s.arrivals, "arrivals", "", "a file of arrivals: JSON Lines, a JSON array or CSV; - for standard input")
 	flags.StringVar(&s.plan, "plan", "", "the plan (default: the one that the files declare, or standard)")
+	flags.StringVar(&s.limits, "limits", "", limitsFlagHelp)
 	flags.DurationVar(&s.bucket, "bucket", 0, "the length of a step in the report, such as 1m (default: one that fits)")
 	flags.BoolVar(&s.json, "json", false, "print JSON")
 	return s.cmd
@@ -57,17 +58,19 @@ func (s *simulation) run(paths []string) error {
 	}
 	newLog(s.cmd, settings, slog.LevelWarn) // for its warnings about misspelt settings
 	limits := simulate.Limits{TaskRate: flow.Rate{Limit: int64(settings.RateLimit), Period: time.Duration(settings.RateLimitPeriod) * time.Second}}
-	declared, paths, err := s.readPlans(paths)
-	if err != nil {
-		return err
+	b := readBundle(s.cmd.ErrOrStderr(), paths)
+	b.readLimitsFile(s.limits)
+	if b.checkReferences(nil); len(b.failed) > 0 {
+		return errReported
 	}
-	if limits.Plan, err = s.choosePlan(declared); err != nil {
+	if limits.Plan, err = s.choosePlan(b.Plans); err != nil {
 		return usage("%w", err)
 	}
-	files, err := compileFiles(s.cmd.ErrOrStderr(), limits.Plan, paths)
-	if err != nil {
-		return err
+	files, err := b.compile(limits.Plan)
+	if _, missing := checkLimits(b.report, files, b.Limits, declareInFile); err != nil || missing != nil {
+		return errReported
 	}
+	limits.Named = b.Limits
 	traffic, err := s.readArrivals(files)
 	if err != nil {
 		return err
@@ -84,32 +87,6 @@ func (s *simulation) run(paths []string) error {
 	}
 	_, err = io.WriteString(s.cmd.OutOrStdout(), report.Text())
 	return err
-}
-
-// readPlans returns the plans that some of the files declare, and the other files.
-func (s *simulation) readPlans(paths []string) (plans plan.Specs, others []string, err error) {
-	var declared plan.Declared
-	report := func(path string, mistakes plan.Mistakes) {
-		for _, m := range mistakes {
-			fmt.Fprintf(s.cmd.ErrOrStderr(), "%s:%d:%d: %s\n", path, m.Line, m.Column, printable(m.Message, ""))
-			err = errReported
-		}
-	}
-	for _, path := range paths {
-		switch text, unread := readSource(path); {
-		case unread != nil:
-			return nil, nil, unread
-		case plan.Declares(text):
-			report(path, declared.Read(path, text))
-		default:
-			others = append(others, path)
-		}
-	}
-	dangling := declared.Check(nil)
-	for _, path := range paths {
-		report(path, dangling[path])
-	}
-	return declared.Plans, others, err
 }
 
 // choosePlan does not let a declared plan go unused for want of --plan.

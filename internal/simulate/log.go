@@ -2,8 +2,11 @@ package simulate
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/internal/flow"
 )
 
 // A log keeps what happened, since the bucket that suits is known only at the end.
@@ -14,12 +17,16 @@ type log struct {
 	took    []time.Duration
 	late    int64
 	lastEnd time.Duration
+
+	cancelled  map[string]int64 // by reason
+	byLimit    map[string][]time.Duration
+	byPriority [flow.HighestPriority + 1][]time.Duration
 }
 
 // A moment is what happened to one source's runs at one time. MaxRuns bounds the counts.
 type moment struct {
-	at                                 time.Duration
-	source, accepted, refused, started int32
+	at                                          time.Duration
+	source, accepted, refused, started, dropped int32
 }
 
 type tally struct {
@@ -29,10 +36,11 @@ type tally struct {
 
 func newLog(t *Traffic) log {
 	return log{
-		moments: make([]moment, 0, 2*len(t.arrivals)),
-		all:     tally{waits: make([]time.Duration, 0, t.runs)},
-		sources: make([]tally, len(t.sources)),
-		took:    make([]time.Duration, 0, t.runs),
+		moments:   make([]moment, 0, 2*len(t.arrivals)),
+		all:       tally{waits: make([]time.Duration, 0, t.runs)},
+		sources:   make([]tally, len(t.sources)),
+		cancelled: map[string]int64{}, byLimit: map[string][]time.Duration{},
+		took: make([]time.Duration, 0, t.runs),
 	}
 }
 
@@ -54,7 +62,23 @@ func (l *log) arrived(a *arrival, accepted int64) {
 	}
 }
 
-func (l *log) started(a *arrival, at time.Duration) {
+// dropped is for a run that ends without starting.
+func (l *log) dropped(a *arrival, at time.Duration) {
+	l.moment(at, a.source).dropped++
+	l.all.waiting--
+	l.sources[a.source.index].waiting--
+}
+
+func (l *log) granted(claims []flow.Claim, wait time.Duration) {
+	for i, c := range claims {
+		if !slices.ContainsFunc(claims[:i], func(earlier flow.Claim) bool { return earlier.Rule == c.Rule }) {
+			l.byLimit[c.Rule] = append(l.byLimit[c.Rule], wait)
+		}
+	}
+}
+
+func (l *log) started(a *arrival, priority int, at time.Duration) {
+	l.byPriority[priority] = append(l.byPriority[priority], at-a.at)
 	l.moment(at, a.source).started++
 	for _, t := range []*tally{&l.all, &l.sources[a.source.index]} {
 		t.waiting--
@@ -78,6 +102,8 @@ func (l *log) report(traffic *Traffic, limits Limits, bucket time.Duration) *Rep
 		Plan: limits.Plan.Name, Bucket: Seconds(bucket), limits: limits,
 		RunTime: spread(l.took), OutOfTime: l.late, Sources: make([]Source, len(l.sources)),
 	}
+	l.reportTerms(r)
+	r.Notes = slices.Sorted(maps.Keys(traffic.notes))
 	var origin time.Duration
 	if traffic.notation != offset {
 		origin = first.Truncate(bucket)
@@ -100,6 +126,21 @@ func (l *log) report(traffic *Traffic, limits Limits, bucket time.Duration) *Rep
 	return r
 }
 
+func (l *log) reportTerms(r *Report) {
+	r.Cancelled = l.cancelled
+	for _, name := range slices.Sorted(maps.Keys(l.byLimit)) {
+		r.Limits = append(r.Limits, LimitOutcome{name, int64(len(l.byLimit[name])), spread(l.byLimit[name])})
+	}
+	if len(l.byPriority[flow.DefaultPriority]) == len(l.all.waits) {
+		return
+	}
+	for priority, waits := range slices.Backward(l.byPriority[:]) {
+		if len(waits) > 0 {
+			r.Priorities = append(r.Priorities, PriorityOutcome{priority, int64(len(waits)), spread(waits)})
+		}
+	}
+}
+
 func (o *Outcome) add(at Seconds, m moment) {
 	if n := len(o.Steps); n == 0 || o.Steps[n-1].At != at {
 		o.Steps = append(o.Steps, Step{At: at})
@@ -109,8 +150,9 @@ func (o *Outcome) add(at Seconds, m moment) {
 		c.Arrived += int64(m.accepted + m.refused)
 		c.Started += int64(m.started)
 		c.Refused += int64(m.refused)
+		c.Dropped += int64(m.dropped)
 	}
-	step.Waiting = o.Arrived - o.Refused - o.Started
+	step.Waiting = o.Arrived - o.Refused - o.Started - o.Dropped
 }
 
 // spread sorts the durations and reads them by nearest rank.

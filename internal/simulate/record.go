@@ -18,6 +18,7 @@ const (
 	fieldWorkflow
 	fieldCount
 	fieldTasks
+	fieldDuration
 	fieldInput
 )
 
@@ -35,6 +36,8 @@ func fieldNamed(name string) field {
 		return fieldCount
 	case "tasks":
 		return fieldTasks
+	case "duration":
+		return fieldDuration
 	case "input":
 		return fieldInput
 	}

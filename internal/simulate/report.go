@@ -13,14 +13,34 @@ type Report struct {
 	Origin *time.Time `json:"origin,omitempty"`
 	// End is when the last run ended or was refused.
 	End Seconds `json:"endSeconds"`
-	// RunTime is from a run's start to its last task's.
+	// RunTime is from a run's start to its end.
 	RunTime Spread `json:"runSeconds"`
 	// OutOfTime counts the runs that the plan's runTime ended.
 	OutOfTime int64 `json:"outOfTime"`
 	Outcome
 	Sources []Source `json:"sources"` // the busiest first
+	// Cancelled counts the runs that were skipped, replaced, debounced or expired, by that word.
+	Cancelled  map[string]int64  `json:"cancelled,omitempty"`
+	Limits     []LimitOutcome    `json:"limits,omitempty"`
+	Priorities []PriorityOutcome `json:"priorities,omitempty"` // the highest first
+	// Notes say what had to be assumed.
+	Notes []string `json:"notes,omitempty"`
 
 	limits Limits
+}
+
+// A LimitOutcome is how long the tasks that name a limit waited for all their limits.
+type LimitOutcome struct {
+	Name  string `json:"name"`
+	Tasks int64  `json:"tasks"`
+	Wait  Spread `json:"waitSeconds"`
+}
+
+// A PriorityOutcome is how long the runs of one priority waited to start.
+type PriorityOutcome struct {
+	Priority int    `json:"priority"`
+	Started  int64  `json:"started"`
+	Wait     Spread `json:"waitSeconds"`
 }
 
 // A Source is the outcome for one source.
@@ -45,6 +65,8 @@ type Counts struct {
 	Arrived int64 `json:"arrived"`
 	Started int64 `json:"started"`
 	Refused int64 `json:"refused"`
+	// Dropped counts those that were cancelled before they started.
+	Dropped int64 `json:"dropped,omitempty"`
 }
 
 // A Step is one bucket of time.

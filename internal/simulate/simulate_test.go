@@ -101,14 +101,14 @@ The full buffer refused 1 of 122 runs (429); they are not tried again here.
 
 func TestOnlyTheHeadOfTheLineCompetesWithRunsUnderWay(t *testing.T) {
 	// The permits go to a1 a2 b1 c1 b2 d1 c2 d2, 1.01 s apart.
-	r := replay(t, `{"at": 0, "count": 4, "tasks": 2}`, Limits{plan.Standard, flow.Rate{Limit: 1, Period: time.Second}}, 0)
+	r := replay(t, `{"at": 0, "count": 4, "tasks": 2}`, Limits{Plan: plan.Standard, TaskRate: flow.Rate{Limit: 1, Period: time.Second}}, 0)
 	if got := fmt.Sprint(r.Wait, r.RunTime, r.End, r.PeakBacklog); got != "{2s 5.1s 5.1s} {2s 3s 3s} 7.1s 3" {
 		t.Errorf("waits, run times, end and peak are %s", got)
 	}
 }
 
 func TestUnderATaskRateLimitEveryRunNeedsTheBuffer(t *testing.T) {
-	r := replay(t, `{"at": 0, "count": 600}`, Limits{paid.Plan, flow.Rate{Limit: 100, Period: time.Second}}, 0)
+	r := replay(t, `{"at": 0, "count": 600}`, Limits{Plan: paid.Plan, TaskRate: flow.Rate{Limit: 100, Period: time.Second}}, 0)
 	if r.Started != 501 || r.PeakBacklog != 500 {
 		t.Errorf("got\n%s", r.Text())
 	}
@@ -117,7 +117,7 @@ func TestUnderATaskRateLimitEveryRunNeedsTheBuffer(t *testing.T) {
 func TestStepRateAndRunTimeBoundARun(t *testing.T) {
 	for _, rate := range []flow.Rate{{}, {Limit: 1_000_000, Period: time.Second}} {
 		for tasks, want := range map[int]string{30: "0s 0", 31: "1m0s 0", 100: "3m0s 0", 43_200: "23h59m0s 0", 43_201: "24h0m0s 1"} {
-			r := replay(t, fmt.Sprintf(`{"at": 0, "tasks": %d}`, tasks), Limits{paid.Plan, rate}, 0)
+			r := replay(t, fmt.Sprintf(`{"at": 0, "tasks": %d}`, tasks), Limits{Plan: paid.Plan, TaskRate: rate}, 0)
 			if got := fmt.Sprint(time.Duration(r.RunTime.Longest).Round(time.Second), r.OutOfTime); got != want {
 				t.Errorf("%d tasks at %v: run time and faults are %s, want %s", tasks, rate, got, want)
 			}
@@ -135,7 +135,7 @@ func TestEveryArrivalIsAccountedForWithinTheLimits(t *testing.T) {
 			total += count
 			fmt.Fprintf(&text, `{"at": %d, "source": "s%d", "count": %d, "tasks": %d}`+"\n", r.IntN(600), r.IntN(6), count, 1+r.IntN(35))
 		}
-		report := replay(t, text.String(), Limits{paid.Plan, flow.Rate{Limit: 30 * r.Int64N(4), Period: time.Second}}, time.Second)
+		report := replay(t, text.String(), Limits{Plan: paid.Plan, TaskRate: flow.Rate{Limit: 30 * r.Int64N(4), Period: time.Second}}, time.Second)
 		check := func(o Outcome, limit int64) {
 			for i, from := range o.Steps {
 				var n int64
@@ -161,7 +161,7 @@ func TestEveryArrivalIsAccountedForWithinTheLimits(t *testing.T) {
 }
 
 func TestWhatCannotBeSimulatedIsRefused(t *testing.T) {
-	yearly := Limits{plan.Standard, flow.Rate{Limit: 1, Period: 365 * 24 * time.Hour}}
+	yearly := Limits{Plan: plan.Standard, TaskRate: flow.Rate{Limit: 1, Period: 365 * 24 * time.Hour}}
 	for text, want := range map[string]string{
 		"":                         "no arrivals",
 		`{"at": 0, "count": 1000}`: "more than a century",
@@ -185,7 +185,7 @@ func BenchmarkDayOfAMillionArrivals(b *testing.B) {
 	busy := *paid.Plan
 	busy.Runs.Limit, busy.RunsPerSource.Limit, busy.Buffer = 690, 4, plan.None
 	for name, limits := range map[string]Limits{
-		"standard": standard, "paid": paid, "quotas-and-task-rate": {&busy, flow.Rate{Limit: 55, Period: time.Second}},
+		"standard": standard, "paid": paid, "quotas-and-task-rate": {Plan: &busy, TaskRate: flow.Rate{Limit: 55, Period: time.Second}},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

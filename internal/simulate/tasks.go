@@ -1,104 +1,173 @@
 package simulate
 
 import (
-	"container/heap"
 	"time"
 
 	"github.com/weir/weir/internal/flow"
 )
 
-// runThrough plays a whole run at once. Without a task rate limit nothing but
-// its own stepRate can hold it.
-func (s *simulation) runThrough(tasks int64) {
-	var steps flow.Window
-	steps.Set(s.now, s.Plan.StepRate)
-	s.end(s.now, steps.Nth(s.now, tasks))
+// progress is how far a started run has got. Its tasks that have named limits
+// come first, and share its duration.
+type progress struct {
+	started time.Time
+	done    int64
+	steps   *flow.Window // nil if it has too few tasks for stepRate to matter
+
+	// These are of the task that has asked for named limits.
+	asked time.Time
+	slots []flow.Hold
+	paced []flow.Claim
 }
 
-// end records a run whose last task starts at a time, unless runTime ends it first.
-func (s *simulation) end(started, last time.Time) {
-	took, late := last.Sub(started), s.outOfTime(started, last)
+// call returns the claims of the run's next task, if it has any.
+func (r *run) call() []flow.Claim {
+	if r.done < int64(len(r.calls)) {
+		return r.calls[r.done]
+	}
+	return nil
+}
+
+func (s *simulation) start(r *run) {
+	s.backlog.Start(s.now, r.source.name)
+	s.log.started(r.arrival, r.priority, s.now.Sub(epoch))
+	r.stage, r.progress = started, &progress{started: s.now}
+	if rate := s.Plan.StepRate; rate.Limit > 0 && r.tasks > rate.Limit {
+		r.steps = new(flow.Window)
+		r.steps.Set(s.now, rate)
+	}
+	switch {
+	case s.limiter == nil && r.terms == free: // nothing else can touch it, so it is played at once
+		s.finish(r, s.lastStart(r).Add(r.duration))
+		return
+	case s.Plan.RunTime > 0:
+		s.at(s.now.Add(s.Plan.RunTime), r, (*simulation).complete)
+	}
+	if s.limiter == nil || r.call() != nil {
+		s.proceed(r)
+	}
+}
+
+// lastStart returns when the run's last task starts, if only stepRate holds it.
+func (s *simulation) lastStart(r *run) time.Time {
+	if r.steps == nil || r.done == r.tasks {
+		return s.now
+	}
+	return r.steps.Nth(s.now, r.tasks-r.done)
+}
+
+func (s *simulation) complete(r *run) { s.finish(r, s.now) }
+
+// finish records a run that is done at a time, unless runTime ends it first.
+func (s *simulation) finish(r *run, at time.Time) {
+	took := at.Sub(r.started)
+	late := s.Plan.RunTime > 0 && took >= s.Plan.RunTime
 	if late {
 		took = s.Plan.RunTime
 	}
-	if started.Add(took).Sub(epoch) > horizon {
+	if r.started.Add(took).Sub(epoch) > horizon {
 		s.err = errHorizon
 	}
-	s.log.ended(started.Sub(epoch), took, late)
+	s.log.ended(r.started.Sub(epoch), took, late)
+	s.retire(r)
 }
 
-func (s *simulation) outOfTime(started, at time.Time) bool {
-	return s.Plan.RunTime > 0 && at.Sub(started) >= s.Plan.RunTime
+// proceed lines up the run's next task, or its end.
+func (s *simulation) proceed(r *run) {
+	s.endCall(r)
+	switch claims := r.call(); {
+	case r.done == r.tasks || claims == nil && s.limiter == nil:
+		end := s.lastStart(r)
+		if len(r.calls) == 0 {
+			end = end.Add(r.duration)
+		}
+		s.at(end, r, (*simulation).complete)
+	case r.steps != nil && r.steps.Room(s.now) <= 0:
+		s.at(r.steps.Nth(s.now, 1), r, (*simulation).proceed)
+	case claims == nil:
+		s.queue(r)
+	default:
+		s.serial++
+		r.stage, r.asked = limited, s.now
+		s.waiters.add(s.now, flow.Lane{}, member{s.serial, r})
+	}
 }
 
-func (s *simulation) queue(task *live) {
+// grantCall gives a task its named limits.
+func (s *simulation) grantCall(r *run) {
+	r.stage = started
+	s.log.granted(r.call(), s.now.Sub(r.asked))
+	if r.slots, r.paced = s.waiters.Keys.Take(s.now, r.call(), r.id); s.limiter == nil {
+		s.perform(r)
+	} else {
+		s.queue(r)
+	}
+}
+
+func (s *simulation) endCall(r *run) {
+	for _, h := range r.slots {
+		s.waiters.Keys.Free(h)
+	}
+	for _, c := range r.paced {
+		s.waiters.Keys.Unsent(s.now, c)
+	}
+	r.slots, r.paced = nil, nil
+}
+
+// perform counts a task that starts.
+func (s *simulation) perform(r *run) {
+	for _, c := range r.paced {
+		s.waiters.Keys.Sent(s.now, c, s.now)
+	}
+	if r.paced = nil; r.steps != nil {
+		r.steps.Add(flow.Grant{At: s.now, N: 1})
+	}
+	if r.done++; r.slots == nil {
+		s.proceed(r)
+	} else {
+		s.at(s.now.Add(r.duration/time.Duration(len(r.calls))), r, (*simulation).proceed)
+	}
+}
+
+func (s *simulation) queue(r *run) {
 	if s.ready.Len() == 0 {
 		s.limiter.Wake(s.now)
 	}
-	s.ready.PushBack(task)
+	s.ready.PushBack(r)
 }
 
 // grant starts ready tasks for as long as the task rate limit has permits.
 func (s *simulation) grant() {
 	for s.ready.Len() > 0 {
-		if r := s.ready.Front(); r != nil && s.outOfTime(r.started, s.now) {
-			s.end(s.ready.PopFront().started, s.now)
-			continue
+		r, first := s.ready.Front(), s.ready.Front() == nil
+		if first {
+			r = s.line.Front()
 		}
-		if s.limiter.Due(s.now).After(s.now) {
+		// A run that has ended uses no permit, nor one whose first task has yet to ask for its limits.
+		permitted := r.stage != ended && (!first || len(r.calls) == 0)
+		if permitted && !s.permit() {
 			return
 		}
-		for !s.limiter.Take(s.now) {
-			s.limiter.Reserve(s.now) // a permit that is due lacks only this
-			s.limiter.Stored(true)
+		if s.ready.PopFront(); first {
+			if s.line.PopFront(); s.line.Len() > 0 {
+				s.queue(nil)
+			}
+			if r.stage != ended {
+				s.start(r)
+			}
 		}
-		r := s.ready.PopFront()
-		if r == nil {
-			r = s.startHead()
+		if permitted {
+			s.perform(r)
 		}
-		s.step(r)
 	}
 }
 
-func (s *simulation) startHead() *live {
-	head := s.line.PopFront()
-	if s.start(head); s.line.Len() > 0 {
-		s.queue(nil)
+func (s *simulation) permit() bool {
+	if s.limiter.Due(s.now).After(s.now) {
+		return false
 	}
-	r := &live{started: s.now, left: head.arrival.tasks}
-	if rate := s.Plan.StepRate; rate.Limit > 0 && r.left > rate.Limit {
-		r.steps = new(flow.Window)
-		r.steps.Set(s.now, rate)
+	for !s.limiter.Take(s.now) {
+		s.limiter.Reserve(s.now) // a permit that is due lacks only this
+		s.limiter.Stored(true)
 	}
-	return r
-}
-
-// step counts a task that has started, and lines up the run's next.
-func (s *simulation) step(r *live) {
-	if r.left--; r.left == 0 {
-		s.end(r.started, s.now)
-		return
-	}
-	if r.steps != nil {
-		r.steps.Add(flow.Grant{At: s.now, N: 1})
-		if r.due = r.steps.Nth(s.now, 1); r.due.After(s.now) {
-			heap.Push(&s.held, r)
-			return
-		}
-	}
-	s.queue(r)
-}
-
-// A liveHeap orders the runs that stepRate holds by when they are due.
-type liveHeap []*live
-
-func (h liveHeap) Len() int           { return len(h) }
-func (h liveHeap) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
-func (h liveHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *liveHeap) Push(x any)        { *h = append(*h, x.(*live)) }
-
-func (h *liveHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+	return true
 }

@@ -2,6 +2,8 @@ package simulate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +26,7 @@ func (r *Report) Text() string {
 	r.writeLimits(&b)
 	r.writeSteps(&b)
 	r.writeSources(&b)
+	r.writeTerms(&b)
 	fmt.Fprintf(&b, "\nAll is done at %s.", r.clock(r.End))
 	if t := r.RunTime; t.Longest > 0 {
 		fmt.Fprintf(&b, " Once started, a run takes %v (median), %v (p99), %v (longest).", t.Median, t.P99, t.Longest)
@@ -34,7 +37,32 @@ func (r *Report) Text() string {
 	if r.OutOfTime > 0 {
 		fmt.Fprintf(&b, "The runTime of %s faulted %s of %s runs.\n", flow.Spell(r.limits.Plan.RunTime), humanize.Comma(r.OutOfTime), humanize.Comma(r.Started))
 	}
+	for _, reason := range slices.Sorted(maps.Keys(r.Cancelled)) {
+		fmt.Fprintf(&b, "%s of %s runs were %s.\n", humanize.Comma(r.Cancelled[reason]), humanize.Comma(r.Arrived), reason)
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(&b, note)
+	}
 	return b.String()
+}
+
+func (r *Report) writeTerms(b *strings.Builder) {
+	row := func(name string, n int64, wait Spread) []string {
+		return []string{name, humanize.Comma(n), wait.Median.String(), wait.P99.String(), wait.Longest.String()}
+	}
+	priorities, limits := table{{"PRIORITY", "STARTED", "MEDIAN WAIT", "P99", "LONGEST"}}, table{{"LIMIT", "TASKS", "MEDIAN WAIT", "P99", "LONGEST"}}
+	for _, p := range r.Priorities {
+		priorities = append(priorities, row(strconv.Itoa(p.Priority), p.Started, p.Wait))
+	}
+	for _, l := range r.Limits {
+		limits = append(limits, row(l.Name, l.Tasks, l.Wait))
+	}
+	for _, t := range []table{priorities, limits} {
+		if len(t) > 1 {
+			b.WriteByte('\n')
+			t.write(b)
+		}
+	}
 }
 
 func (r *Report) writeLimits(b *strings.Builder) {

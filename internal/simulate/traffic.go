@@ -22,7 +22,8 @@ const maxTasks = 1_000_000_000 // in one run
 
 // An arrival is some single requests at one moment.
 type arrival struct {
-	at           time.Duration
+	*terms
+	at, duration time.Duration
 	source       *source
 	count, tasks int64
 }
@@ -38,6 +39,8 @@ type Traffic struct {
 	arrivals    []arrival
 	sources     map[string]*source
 	runs, tasks int64
+	walks       map[*workflow.Definition]*walk
+	notes       map[string]bool
 
 	fields   map[string]field // by each spelling met so far
 	calendar calendar
@@ -48,7 +51,10 @@ type Traffic struct {
 
 // NewTraffic returns empty traffic for some workflows, which may be none.
 func NewTraffic(definitions []*workflow.Definition) *Traffic {
-	return &Traffic{definitions: definitions, sources: map[string]*source{}, fields: map[string]field{}, calendar: newCalendar()}
+	return &Traffic{
+		definitions: definitions, sources: map[string]*source{}, fields: map[string]field{}, calendar: newCalendar(),
+		walks: map[*workflow.Definition]*walk{}, notes: map[string]bool{},
+	}
 }
 
 // Add counts in one record of an arrivals file.
@@ -57,7 +63,7 @@ func (t *Traffic) Add(doc *value.Doc) error {
 	if err != nil {
 		return err
 	}
-	var a arrival
+	a := arrival{terms: free}
 	if a.at, err = t.time(r.text[fieldAt]); err != nil {
 		return err
 	}
@@ -67,9 +73,18 @@ func (t *Traffic) Add(doc *value.Doc) error {
 	if a.tasks, err = whole("tasks", cmp.Or(r.text[fieldTasks], "0"), maxTasks); err != nil {
 		return err
 	}
+	if a.duration, err = t.duration(r.text[fieldDuration]); err != nil {
+		return err
+	}
 	name := r.text[fieldSource]
 	if d := t.definition(r.text[fieldWorkflow]); d != nil {
 		a.tasks = cmp.Or(a.tasks, int64(d.Leaves))
+		if a.terms, err = t.termsOf(d, &r, a.at); err != nil {
+			return err
+		}
+		if len(a.keys) > 0 && len(a.calls) == 0 && r.text[fieldDuration] == "" {
+			t.note("Some arrivals of %s have no duration, so they free their concurrency keys at once.", d.Name)
+		}
 		if name, err = t.sourceOf(d, &r, a.at); err != nil {
 			return err
 		}
@@ -79,7 +94,7 @@ func (t *Traffic) Add(doc *value.Doc) error {
 	if a.count == 0 {
 		return nil
 	}
-	a.tasks, a.source = max(a.tasks, 1), t.source(cmp.Or(name, "api"))
+	a.tasks, a.source = max(a.tasks, int64(len(a.calls)), 1), t.source(cmp.Or(name, "api"))
 	if t.runs += a.count; t.runs > MaxRuns {
 		return fmt.Errorf("this makes more than %d runs, the most that are simulated; replay a shorter stretch", MaxRuns)
 	}
@@ -108,6 +123,23 @@ func (t *Traffic) time(text string) (time.Duration, error) {
 	}
 	return at, nil
 }
+
+func (t *Traffic) duration(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	if d, notation, err := t.calendar.read(text); err == nil && notation == offset {
+		return d, nil
+	}
+	d, err := workflow.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("duration is %.40q; write seconds, or a length such as 1m30s, 0:01:30 or PT90S", text)
+	}
+	return d, nil
+}
+
+// note records an assumption that the report must own up to.
+func (t *Traffic) note(format string, args ...any) { t.notes[fmt.Sprintf(format, args...)] = true }
 
 // whole reads a count. It takes 50.0 but not 1.000, which could be a thousand.
 func whole(name, text string, most int64) (int64, error) {

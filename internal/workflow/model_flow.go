@@ -36,3 +36,8 @@ type LimitUse struct {
 	Name      string
 	Key, Cost Template // may be nil
 }
+
+// Governed reports whether anything but a plan can hold a run of the workflow or its tasks.
+func (d *Definition) Governed() bool {
+	return d.Priority != nil || d.Debounce != nil || d.Expire != nil || len(d.Concurrency)+len(d.LimitNames) > 0
+}
