@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/action/script"
 	"github.com/weir/weir/internal/action/shell"
 	"github.com/weir/weir/internal/action/web"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
 )
@@ -29,7 +30,9 @@ type SMTP = email.SMTP
 
 // Config is the operator's part of how calls are made. The zero value works.
 type Config struct {
-	SMTP SMTP
+	SMTP   SMTP
+	Egress config.Egress
+	Keeper web.Keeper
 	// AllowShell opens run.shell to the operator's org, and to no other.
 	AllowShell bool
 	UserAgent  string
@@ -51,18 +54,18 @@ type Actions struct {
 }
 
 // New opens nothing: connections are made when calls need them.
-func New(config Config) *Actions {
-	dial := egress.Guard(config.Dial)
-	client := web.New(dial, cmp.Or(config.UserAgent, "weir"))
+func New(c Config) *Actions {
+	proxy := egress.Proxy{URL: c.Egress.Proxy, Domains: c.Egress.ProxyDomains, Roots: c.Egress.Roots}
+	client := web.New(proxy.Guard(c.Dial), web.Options{UserAgent: cmp.Or(c.UserAgent, "weir"), Roots: c.Egress.Roots, Keeper: c.Keeper})
 	return &Actions{
 		web:        client,
 		openAPI:    openapi.New(client),
-		mailer:     email.New(config.SMTP, dial),
+		mailer:     email.New(c.SMTP, egress.Guard(c.Dial)),
 		sandbox:    script.New(),
 		shell:      shell.New(),
 		sources:    web.NewDocuments(client, outcome.Script, func(code []byte, _ *url.URL) (string, error) { return string(code), nil }),
 		schemas:    web.NewDocuments[effect.Schema](client, outcome.Output, nil),
-		allowShell: config.AllowShell,
+		allowShell: c.AllowShell,
 	}
 }
 

@@ -28,11 +28,12 @@ const (
 type door struct {
 	room   *semaphore.Weighted
 	budget int64
+	loads  *semaphore.Weighted // of stored data, whose size is not known beforehand
 }
 
 func newDoor(maxMemory int64) *door {
 	budget := min(maxMemory/copies, 256<<20)
-	return &door{semaphore.NewWeighted(budget), budget}
+	return &door{semaphore.NewWeighted(budget), budget, semaphore.NewWeighted(max(4, budget/(4<<20)))}
 }
 
 // transferTime is how long a client may take over so many bytes.
@@ -115,9 +116,23 @@ func (v *visit) enter(size int64) error {
 	return nil
 }
 
+// tryEnter is enter without the wait.
+func (v *visit) tryEnter(size int64) bool {
+	if size <= smallBody {
+		return true
+	}
+	size = min(size, v.door.budget)
+	if !v.door.room.TryAcquire(size) {
+		return false
+	}
+	v.held = size
+	return true
+}
+
 func (v *visit) leave() {
 	if v.held > 0 {
 		v.door.room.Release(v.held)
+		v.held = 0
 	}
 }
 

@@ -119,11 +119,13 @@ func checkAttribute(name string, v any) error {
 }
 
 func isString(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool {
+		return unicode.IsControl(r) || r >= 0xFDD0 && unicode.Is(unicode.Noncharacter_Code_Point, r)
+	})
 }
 
 func notString(name string) error {
-	return fmt.Errorf("%.60q must be one line of UTF-8 text, with no control characters", name)
+	return fmt.Errorf("%.60q must be one line of UTF-8 text, with no control characters or noncharacters", name)
 }
 
 func isMediaType(s string) bool {

@@ -19,6 +19,9 @@ import (
 
 // Read returns the events of a request in binary, structured or batch mode. Its error is a problem.
 func Read(header http.Header, body []byte) ([]map[string]any, error) {
+	if coding := header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
+		return nil, problem.New(http.StatusUnsupportedMediaType, "the body is encoded as %.40q; send it without a Content-Encoding", coding)
+	}
 	media, parameters, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	var event map[string]any
 	var err error

@@ -66,6 +66,8 @@ func TestRefusalSaysWhatToFix(t *testing.T) {
 		{binary("application/x-www-form-urlencoded"), "{}", "send Content-Type: application/json"},
 		{binary("", "ce-subject", "%C0%A0"), "", "UTF-8"},
 		{binary("", "ce-subject", "100%"), "", "write % as %25"},
+		{binary("", "ce-subject", "%EF%BF%BF"), "", "noncharacters"},
+		{binary("text/plain", "Content-Encoding", "gzip"), "\x1f\x8b", "without a Content-Encoding"},
 		{binary("", "ce-id", "2"), "", "send it once"},
 		{binary("", "ce-datacontenttype", "a/b"), "", "not allowed"},
 		{structured, `{"specversion":"0.3","id":"1","source":"/s","type":"t"}`, `only "1.0"`},

@@ -19,6 +19,7 @@ type table struct {
 	headerLine int
 	members    [][]byte // `"name":` for each column, nil where it has no name
 	row        row
+	begun      bool
 	object     []byte
 }
 
@@ -46,9 +47,14 @@ func (t *table) next() (*value.Doc, error) {
 		if err := t.readRow(&t.row, t.separator); err != nil {
 			return nil, err
 		}
-		if t.row.width > 0 && !t.repeatsHeader() {
-			return t.encode()
+		if t.row.width == 0 || t.repeatsHeader() {
+			continue
 		}
+		if !t.begun && t.holdsUnits() {
+			return nil, t.errorf(0, "this looks like a row of units; delete it, or move it below another row if it is an input")
+		}
+		t.begun = true
+		return t.encode()
 	}
 }
 

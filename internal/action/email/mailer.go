@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/textproto"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,7 @@ const (
 	quitTimeout  = time.Second
 	// badCredentials is the reply to a wrong username or password.
 	badCredentials = 535
+	badMailbox     = 553
 )
 
 // A Mailer is safe for concurrent use.
@@ -74,7 +76,9 @@ func (m *Mailer) deliver(ctx context.Context, s *server, msg *gomail.Msg, party 
 	// go-mail heeds a context only while it dials.
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	client, err := gomail.NewClient(s.Host, s.options(conn)...)
+	recipients, _ := msg.GetRecipients() // compose has made sure of some
+	wide := slices.ContainsFunc(append(recipients, s.sender.Address), isWide)
+	client, err := gomail.NewClient(s.Host, s.options(conn, wide)...)
 	if err != nil {
 		return err
 	}
@@ -82,7 +86,11 @@ func (m *Mailer) deliver(ctx context.Context, s *server, msg *gomail.Msg, party 
 	if err != nil {
 		return err
 	}
-	err = client.SendWithSMTPClient(session, msg)
+	if offered, _ := session.Extension("SMTPUTF8"); wide && !offered {
+		err = &textproto.Error{Code: badMailbox, Msg: "an address has letters outside ASCII before its @, and the server does not offer SMTPUTF8"}
+	} else {
+		err = client.SendWithSMTPClient(session, msg)
+	}
 	// A failed goodbye must not make a retry send the message again.
 	if conn.SetDeadline(time.Now().Add(quitTimeout)) == nil {
 		_ = session.Quit()
@@ -90,7 +98,7 @@ func (m *Mailer) deliver(ctx context.Context, s *server, msg *gomail.Msg, party 
 	return err
 }
 
-func (s *server) options(conn net.Conn) []gomail.Option {
+func (s *server) options(conn net.Conn, wide bool) []gomail.Option {
 	policy := gomail.NoTLS
 	switch s.TLS {
 	case startTLS:
@@ -101,7 +109,10 @@ func (s *server) options(conn net.Conn) []gomail.Option {
 	options := []gomail.Option{
 		gomail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
 		gomail.WithTLSPolicy(policy), gomail.WithTLSConfig(s.trust),
-		gomail.WithTimeout(replyTimeout), gomail.WithoutNoop(), gomail.WithoutRset(),
+		gomail.WithTimeout(replyTimeout), gomail.WithoutNoop(), gomail.WithoutRset(), gomail.WithHELO(greeting(conn)),
+	}
+	if !wide { // mail that asks for the extension may be returned by a later server that lacks it
+		options = append(options, gomail.WithoutSMTPUTF8())
 	}
 	if s.Username != "" {
 		options = append(options, gomail.WithUsername(s.Username), gomail.WithPassword(s.Password),

@@ -36,6 +36,7 @@ type delivery struct {
 	user, from string
 	to         []string
 	text       string
+	greeting   string
 }
 
 func (*delivery) Reset()                   {}
@@ -52,7 +53,7 @@ func (d *delivery) Auth(string) (sasl.Server, error) {
 }
 
 func (d *delivery) Mail(from string, _ *smtp.MailOptions) error {
-	d.from = from
+	d.from, d.greeting = from, d.conn.Hostname()
 	_, d.encrypted = d.conn.TLSConnectionState()
 	return nil
 }

@@ -23,12 +23,12 @@ func compose(e *effect.Email, sender *mail.Address, key string, limit outcome.Li
 		return nil, limit.Exceeded("the email", size)
 	}
 	msg := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	narrowDomain(sender)
 	msg.FromMailAddress(sender)
 	if f := address(msg, e); f != nil {
 		return nil, f
 	}
-	// A subject made from data may have line breaks, which a header cannot.
-	msg.Subject(strings.Join(strings.FieldsFunc(e.Subject, func(c rune) bool { return c == '\r' || c == '\n' }), " "))
+	msg.Subject(subjectLine(e.Subject))
 	msg.SetGenHeader("Auto-Submitted", "auto-generated") // RFC 3834: no out-of-office replies
 	msg.SetMessageID()
 	if key != "" {
@@ -63,6 +63,9 @@ func address(msg *gomail.Msg, e *effect.Email) *fault.Fault {
 			list, err := mail.ParseAddressList(entry)
 			if err != nil {
 				return fault.Validation.New("%s has %q, which is not an address; write ada@example.com or Ada <ada@example.com>, with commas between several", field.name, entry)
+			}
+			for _, recipient := range list {
+				narrowDomain(recipient)
 			}
 			recipients = append(recipients, list...)
 		}

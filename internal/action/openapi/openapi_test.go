@@ -24,7 +24,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	c := web.New(egress.Guard(nil), "weir-test")
+	c := web.New(egress.Guard(nil), web.Options{UserAgent: "weir-test"})
 	t.Cleanup(c.Close)
 	s := &site{Client: New(c)}
 	s.url = calltest.Serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -4,6 +4,7 @@ package web
 
 import (
 	"context"
+	"crypto/x509"
 	"net/http"
 	"net/url"
 	"strings"
@@ -29,13 +30,22 @@ type Client struct {
 	userAgent []string
 	tokens    *cache.Cache[fingerprint, token]
 	providers *Documents[provider]
+	keeper    Keeper
+}
+
+// Options are what a Client may have besides its dialer.
+type Options struct {
+	UserAgent string
+	Roots     *x509.CertPool // nil for the system's
+	Keeper    Keeper         // nil keeps refresh tokens in memory
 }
 
 // New returns a client that connects only through dial.
-func New(dial egress.Guarded, userAgent string) *Client {
+func New(dial egress.Guarded, options Options) *Client {
 	c := &Client{
-		transport: newTransport(dial),
-		userAgent: []string{userAgent},
+		transport: newTransport(dial, options.Roots),
+		userAgent: []string{options.UserAgent},
+		keeper:    options.Keeper,
 		tokens:    cache.New[fingerprint, token](tokenCacheSize),
 	}
 	c.providers = NewDocuments(c, func(effect.Terms) outcome.Limit { return authorityLimit }, parseProvider)

@@ -16,7 +16,7 @@ import (
 )
 
 func newClient(t *testing.T) *Client {
-	c := New(egress.Guard(nil), "weir-test")
+	c := New(egress.Guard(nil), Options{UserAgent: "weir-test"})
 	t.Cleanup(c.Close)
 	return c
 }

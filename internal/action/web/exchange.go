@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -96,7 +97,9 @@ func (c *Client) redirect(res *response, target *url.URL) (*request, *fault.Faul
 	if res.status == http.StatusSeeOther && from.method != http.MethodHead ||
 		res.status < http.StatusSeeOther && from.method == http.MethodPost {
 		next.method, next.body = http.MethodGet, nil
-		next.header.Del("Content-Type")
+		maps.DeleteFunc(next.header, func(name string, _ []string) bool { // they described the body
+			return strings.HasPrefix(name, "Content-") || name == "Digest" || name == "Repr-Digest" || name == "Last-Modified"
+		})
 	}
 	if !SameServer(from.url, target) {
 		if len(next.body) > 0 {

@@ -74,26 +74,33 @@ func (c *Client) token(ctx context.Context, key fingerprint, auth *effect.OAuth2
 }
 
 func (c *Client) fetchToken(ctx context.Context, auth *effect.OAuth2, expired token, terms effect.Terms) cache.Item[token] {
+	if auth.Grant == refreshGrant {
+		ctx = context.WithoutCancel(ctx) // the answer may hold the only token that still works
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errFetchTimeout)
 	defer cancel()
-	// An authority that rotates refresh tokens accepts only the newest.
-	refresh := cmp.Or(expired.refresh, auth.Subject.Token)
 	x := c.exchange(terms, authorityLimit)
+	refresh, err := x.newestRefresh(auth, expired.refresh)
+	if err != nil {
+		return cache.Item[token]{Value: token{failure: x.failed(fault.Runtime.New("reading the stored refresh token: %v", err))}}
+	}
 	answer, f := x.requestToken(ctx, auth, refresh)
+	var unkept string
+	if answer != nil {
+		unkept = x.keepRefresh(auth, cmp.Or(answer.RefreshToken, expired.refresh))
+	}
 	if f != nil {
 		failure := x.failed(f)
 		failure.Fault.Detail = "getting an access token: " + failure.Fault.Detail
 		return cache.Item[token]{Value: token{failure: failure}}
 	}
-	t := token{access: answer.AccessToken}
-	if auth.Grant == refreshGrant {
-		t.refresh = cmp.Or(answer.RefreshToken, refresh)
-	}
+	t := token{access: answer.AccessToken, refresh: unkept}
 	return cache.Item[token]{Value: t, Size: entrySize + len(t.access) + len(t.refresh), Life: answer.life(time.Now())}
 }
 
 type tokenAnswer struct {
 	AccessToken  string      `json:"access_token"`
+	TokenType    string      `json:"token_type"`
 	RefreshToken string      `json:"refresh_token"`
 	IDToken      string      `json:"id_token"`
 	ExpiresIn    json.Number `json:"expires_in"` // some authorities quote it
@@ -132,6 +139,10 @@ func (x *exchange) requestToken(ctx context.Context, auth *effect.OAuth2, refres
 	answer := new(tokenAnswer)
 	if err := json.Unmarshal(res.text(), answer); err != nil || answer.AccessToken == "" {
 		return nil, fault.Authentication.New("%s answered %d: %s", r, res.status, cmp.Or(answer.Error, "expected a JSON object with an access_token"))
+	}
+	// Authorities have many names for a bearer token, so only the types known not to be one are refused.
+	if slices.Contains([]string{"dpop", "mac", "pop", "n_a"}, strings.ToLower(answer.TokenType)) {
+		return answer, fault.Authentication.New("%s issued a token of the type %s; have it issue bearer tokens to this client", r, answer.TokenType)
 	}
 	return answer, answer.checkIssuer(auth.Issuers, from.issuer)
 }

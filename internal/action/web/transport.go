@@ -41,8 +41,8 @@ const (
 	handshakeTimeout = 30 * time.Second
 )
 
-func newTransport(guard egress.Guarded) *transport {
-	t := &transport{guard: guard}
+func newTransport(guard egress.Guarded, roots *x509.CertPool) *transport {
+	t := &transport{guard: guard, roots: roots}
 	t.pooled = &http.Transport{
 		DialContext:            t.dial,
 		DialTLSContext:         t.dialTLS,
@@ -107,6 +107,9 @@ func (t *transport) dialTLS(ctx context.Context, network, address string) (net.C
 	defer cancel()
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+			err = fmt.Errorf("%w; if the authority is your own, name its certificate in egress.caFile", err)
+		}
 		return nil, fmt.Errorf("TLS handshake: %w", err)
 	}
 	return secure, nil

@@ -37,7 +37,7 @@ func TestTenThousandOrgsShareOneBoundOnConnections(t *testing.T) {
 				}
 			}()
 			return near, nil
-		}), "weir-test")
+		}), Options{})
 		defer c.Close()
 		const idle = 16
 		c.transport.pooled.MaxIdleConns = idle
