@@ -46,7 +46,9 @@ func (s *server) runRoutes() {
 	list := describe("listRuns", "GET /v1/runs", "List runs, newest first")
 	list.RejectUnknownQueryParameters = true // a misspelt filter must not list everything
 	route(s, directory.NeedView, list, func(v *visit, in *runQuery) (*reply[*client.Page[client.Run]], error) {
-		return ok(s.Runs(v.Org, client.RunFilter{Status: in.Status, Workflow: in.Workflow, Source: in.Source, Parent: in.Parent, Limit: in.Limit, Cursor: in.Cursor}))
+		return readPage(v, runSize, func() (*client.Page[client.Run], error) {
+			return s.Runs(v.Org, client.RunFilter{Status: in.Status, Workflow: in.Workflow, Source: in.Source, Parent: in.Parent, Limit: in.Limit, Cursor: in.Cursor})
+		})
 	})
 
 	route(s, directory.NeedReadRun, describe("getRun", "GET /v1/runs/{id}", "Get a run, or wait for it"), func(v *visit, in *runRequest) (*reply[*client.Run], error) {
@@ -54,12 +56,12 @@ func (s *server) runRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return ok(s.Run(v, v.Org, in.ID, wait))
+		return ok(s.readRun(v, in.ID, wait))
 	})
 
 	route(s, directory.NeedView, describe("listTasks", "GET /v1/runs/{id}/tasks", "List every attempt at a run's tasks"),
 		func(v *visit, in *tasksRequest) (*reply[*client.Page[client.Task]], error) {
-			return ok(s.Tasks(v.Org, in.ID, in.Cursor))
+			return readPage(v, taskSize, func() (*client.Page[client.Task], error) { return s.Tasks(v.Org, in.ID, in.Cursor) })
 		})
 
 	route(s, directory.NeedOperate, describe("cancelRun", "POST /v1/runs/{id}/cancel", "Cancel a run and the children that it awaits"),

@@ -28,6 +28,7 @@ type Settings struct {
 	AdminToken        string
 	SecretsKey        []byte
 	SMTP              SMTP
+	Egress            Egress
 
 	// Warnings name the variables that look like misspelt settings.
 	Warnings []string
@@ -101,6 +102,9 @@ func (s *Settings) table() []setting {
 		{"allow_shell", "false", open, boolean(&s.AllowShell), "Whether workflows may run shell commands"},
 		{"admin_token", "", secret, token(&s.AdminToken), "The admin's token; if unset, `admin.token` in the data folder"},
 		{"secrets_key", "", secret, key32(&s.SecretsKey), "The key that encrypts secrets; if unset, `secrets.key` in the data folder"},
+		{"egress.proxy", "", secret, proxy(&s.Egress.Proxy), "The proxy for workflows' HTTP calls to public addresses"},
+		{"egress.proxyDomains", "", open, domains(&s.Egress.ProxyDomains), "Domains whose names the proxy resolves, which every org may then call"},
+		{"egress.caFile", "", open, s.Egress.authorities(), "Authorities to trust for workflows' HTTP calls, besides the system's"},
 		{"smtp.host", "", open, host(&s.SMTP.Host), "The mail server"},
 		{"smtp.port", "0", open, integer(&s.SMTP.Port, portRange), "Its port; 0 picks the usual one for `smtp.tls`"},
 		{"smtp.username", "", open, text(&s.SMTP.Username), "The account to sign in with"},

@@ -19,7 +19,6 @@ import (
 	"github.com/weir/weir/internal/trigger"
 	"github.com/weir/weir/internal/trigger/sink"
 	"github.com/weir/weir/internal/vault"
-	"github.com/weir/weir/internal/version"
 	"github.com/weir/weir/internal/vitals"
 )
 
@@ -74,7 +73,7 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	if parts.Catalog, err = catalog.Open(parts.Store); err != nil {
 		return nil, err
 	}
-	n := &Node{actions: action.New(action.Config{SMTP: action.SMTP(settings.SMTP), AllowShell: settings.AllowShell, UserAgent: "weir/" + version.String()})}
+	n := &Node{actions: newActions(parts)}
 	parts.Act = n.actions.Do
 	if n.tracer = telemetry.NewTracer(settings.TracingEndpoint, log); n.tracer != nil {
 		parts.Tracer = n.tracer

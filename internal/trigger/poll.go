@@ -104,7 +104,7 @@ func (p poll) take(files []folder.File) (done int, err error) {
 	var starts []engine.Start
 	var taken []store.TakenFile
 	for size := 0; done < len(files) && size < batchBytes; done++ {
-		input, record, err := p.folder.Read(files[done])
+		input, record, err := p.folder.Read(files[done], checkHeader(w))
 		if err == nil {
 			starts, taken = append(starts, engine.Start{Workflow: w, Input: input, Source: t.row.ID}), append(taken, record)
 			size += input.Size()

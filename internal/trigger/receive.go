@@ -53,7 +53,17 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 		return nil, problem.Later(http.StatusServiceUnavailable, time.Minute,
 			"the hook's secret is missing or is not a key; `weir hooks get %s` names it, and `weir secrets set` sets it", t.name)
 	}
-	if err := verifiers[t.hook.Verify](key, r, body); err != nil {
+	gitHubEvent := r.Header.Get("X-GitHub-Event")
+	ping := gitHubEvent == "ping" && t.hook.Verify != client.VerifyStandard // there, an added header must not swallow a signed delivery
+	id, badID := deliveryID(t, r.Header)
+	// A signature takes the body, which a throttled node should not have to read.
+	signed := func() ([]byte, error) {
+		if err := ts.admits(org, t, id); err != nil && !ping {
+			return nil, err
+		}
+		return body()
+	}
+	if err := verifiers[t.hook.Verify](key, r, signed); err != nil {
 		if _, unread := errors.AsType[*client.Problem](err); !unread {
 			err = problem.New(http.StatusUnauthorized, "%v", err)
 		}
@@ -62,15 +72,10 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 	if !t.enabled() {
 		return nil, problem.Conflict("the hook is disabled; `weir triggers enable %s` turns it on", t.row.ID)
 	}
-	gitHubEvent := r.Header.Get("X-GitHub-Event")
-	if gitHubEvent == "ping" && t.hook.Verify != client.VerifyStandard { // there, an added header must not swallow a signed delivery
+	if ping {
 		return &client.Delivery{Delivery: client.Inline, Runs: []string{}}, nil
 	}
-	id, err := deliveryID(t, r.Header)
-	if err != nil {
-		return nil, err
-	}
-	if err := ts.admits(org, t, id); err != nil {
+	if err := cmp.Or(badID, ts.admits(org, t, id)); err != nil {
 		return nil, err
 	}
 	payload, err := readPayload(t, body)

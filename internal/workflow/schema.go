@@ -61,22 +61,30 @@ func (c *compiler) jsonSchema(n *node) Schema {
 	document, _, err := forValidator(document, 0)
 	var compiled *jsonschema.Schema
 	if err == nil {
-		library := jsonschema.NewCompiler()
-		library.UseLoader(noLoader{})
 		// The library keeps the engine, to check values whose format is regex.
 		compile := func(pattern string) (*regexp.Regexp, error) { return c.regexp(n, pattern) }
 		defer func() { compile = regexp.Compile }()
-		library.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) { return compile(pattern) })
-		if err = library.AddResource(schemaURL, document); err == nil {
-			compiled, err = library.Compile(schemaURL)
-		}
+		compiled, err = compileSchema(document, func(pattern string) (jsonschema.Regexp, error) { return compile(pattern) })
 	}
 	if err != nil {
 		c.explainSchema(n, err)
 	} else {
 		c.checkFanOut(n, compiled)
 	}
-	return &jsonSchema{compiled}
+	return &jsonSchema{withBudget(compiled, func() *jsonschema.Schema {
+		again, _ := compileSchema(document, nil) // it has compiled once
+		return again
+	})}
+}
+
+func compileSchema(document any, engine jsonschema.RegexpEngine) (*jsonschema.Schema, error) {
+	library := jsonschema.NewCompiler()
+	library.UseLoader(noLoader{})
+	library.UseRegexpEngine(engine)
+	if err := library.AddResource(schemaURL, document); err != nil {
+		return nil, err
+	}
+	return library.Compile(schemaURL)
 }
 
 func (c *compiler) explainSchema(n *node, err error) {
@@ -124,7 +132,7 @@ func describe(e *jsonschema.ValidationError) string {
 	return fmt.Sprintf("%.300s", strings.TrimPrefix(leaf.Error(), "at '': "))
 }
 
-type jsonSchema struct{ compiled *jsonschema.Schema }
+type jsonSchema struct{ validate func(any) error }
 
 // Validate's error is a *fault.Fault of the validation type.
 func (s *jsonSchema) Validate(v any) error {
@@ -132,7 +140,10 @@ func (s *jsonSchema) Validate(v any) error {
 	if err != nil {
 		return fault.Validation.New("%v", err)
 	}
-	invalid, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(v))
+	if err = s.validate(v); errors.Is(err, errTooManySteps) {
+		return fault.Validation.New("%v", err)
+	}
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return nil
 	}

@@ -37,8 +37,7 @@ func countSubschemas(v any) (count int) {
 	return count
 }
 
-// checkFanOut refuses references that multiply as aliases in a YAML bomb do,
-// since validation cannot be interrupted.
+// checkFanOut refuses references that multiply as aliases in a YAML bomb do.
 func (c *compiler) checkFanOut(n *node, root *jsonschema.Schema) {
 	fanOut := map[*jsonschema.Schema]int{nil: 0}
 	pending := []*jsonschema.Schema{root}

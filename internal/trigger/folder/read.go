@@ -36,13 +36,13 @@ type Unfit struct{ error }
 func unfit(format string, args ...any) error { return Unfit{fmt.Errorf(format, args...)} }
 
 // Read returns the input for a file's run, and the record that lets Archive know the file again.
-func (f *Folder) Read(file File) (*value.Doc, store.TakenFile, error) {
+func (f *Folder) Read(file File, check func(firstRow *value.Doc) error) (*value.Doc, store.TakenFile, error) {
 	data, err := f.bytes(file)
 	if err != nil {
 		return nil, store.TakenFile{}, err
 	}
 	name, sum := filepath.Base(file.Path), sha256.Sum256(data)
-	format, content, err := parse(name, data)
+	format, content, err := parse(name, data, check)
 	if err != nil {
 		return nil, store.TakenFile{}, Unfit{err}
 	}
@@ -94,7 +94,7 @@ func (f *Folder) bytes(file File) ([]byte, error) {
 }
 
 // parse returns a file's content as JSON. Only the name decides whether it is parsed.
-func parse(name string, data []byte) (format string, content []byte, err error) {
+func parse(name string, data []byte, check func(*value.Doc) error) (format string, content []byte, err error) {
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".json":
 		doc, err := inputs.ReadOne(bytes.NewReader(data), name)
@@ -112,7 +112,7 @@ func parse(name string, data []byte) (format string, content []byte, err error) 
 		}
 		fallthrough
 	case ".jsonl", ".ndjson":
-		content, err = rows(inputs.NewReader(bytes.NewReader(data), name))
+		content, err = rows(inputs.NewReader(bytes.NewReader(data), name), check)
 		return "rows", content, err
 	}
 	if text := syntax.Decode(data); syntax.IsText(text) {
@@ -121,9 +121,12 @@ func parse(name string, data []byte) (format string, content []byte, err error) 
 	return "base64", value.Of(base64.StdEncoding.EncodeToString(data)).Encoded(), nil
 }
 
-func rows(reader *inputs.Reader) ([]byte, error) {
+func rows(reader *inputs.Reader, check func(*value.Doc) error) ([]byte, error) {
 	for array := []byte{'['}; !maxInput.Exceeded(len(array)); {
 		row, err := reader.Next()
+		if err == nil && len(array) == 1 {
+			err = check(row)
+		}
 		if errors.Is(err, io.EOF) {
 			return append(bytes.TrimSuffix(array, []byte{','}), ']'), nil
 		} else if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/vault"
@@ -70,11 +71,14 @@ func (c *courier) goOn() bool {
 	return c.out
 }
 
-func (c *courier) backOff(cause error, pause time.Duration) {
-	now := time.Now()
+func (c *courier) failed(cause error, next time.Time) {
 	c.mu.Lock()
-	c.lastError, c.nextAttempt = &client.Failure{At: client.Time{Time: now}, Message: cause.Error()}, &client.Time{Time: now.Add(pause)}
-	c.mu.Unlock()
+	defer c.mu.Unlock()
+	c.lastError, c.nextAttempt = &client.Failure{At: client.Time{Time: time.Now()}, Message: cause.Error()}, &client.Time{Time: next}
+}
+
+func (c *courier) backOff(cause error, pause time.Duration) {
+	c.failed(cause, time.Now().Add(pause))
 	for over := time.After(pause); ; {
 		select {
 		case <-time.After(trimEvery):
@@ -105,6 +109,11 @@ func (c *courier) round() (sent int, retryAfter time.Duration, err error) {
 		}
 		if retryAfter, err = c.send(org, events[sent]); err == nil {
 			sent++
+		} else if isRefusal(err) && sent == 0 {
+			sent, err = c.passOver(org, events, err)
+		} else if isRefusal(err) {
+			err = nil // the next round begins with it
+			break
 		}
 	}
 	if sent > 0 {
@@ -148,7 +157,10 @@ func (c *courier) send(org *directory.Org, outgoing store.Outgoing) (retryAfter 
 	case ctx.Err() != nil:
 		return 0, fmt.Errorf("%s did not answer within %v", request.URL.Host, callTime)
 	}
-	return result.RetryAfter, errors.New(withoutCredentials(result, request.URL))
+	if err = errors.New(withoutCredentials(result, request.URL)); result.Fault.Type == fault.Communication.Type() && blamesEvent(result.Fault.Status) {
+		err = refusal{err}
+	}
+	return result.RetryAfter, err
 }
 
 // withoutCredentials also hides the URL's path and query, where many receivers put theirs.

@@ -121,13 +121,18 @@ func (c *courier) trim(bound Bound) error {
 	if over == 0 {
 		return nil
 	}
+	c.engine.Log.Warn("Dropping lifecycle events that no sink has taken", "org", c.engine.Directory.OrgByID(c.org).Name, "events", over)
+	return c.drop(upTo, over)
+}
+
+// drop deletes the events up to a number, and counts so many of them as lost.
+func (c *courier) drop(upTo, lost int64) error {
 	before, err := c.dropped()
 	if err != nil {
 		return err
 	}
 	var ops store.Ops
 	ops.DeleteOutgoing(c.org, upTo)
-	ops.SetFact(c.droppedFact(), binary.AppendVarint(nil, before+over))
-	c.engine.Log.Warn("Dropping lifecycle events that no sink has taken", "org", c.engine.Directory.OrgByID(c.org).Name, "events", over)
+	ops.SetFact(c.droppedFact(), binary.AppendVarint(nil, before+lost))
 	return c.engine.Store.Commit(&ops)
 }
