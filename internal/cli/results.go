@@ -18,7 +18,7 @@ func printOutput(w io.Writer, run *client.Run) error {
 	case client.Faulted:
 		return fmt.Errorf("the run faulted at %s", spellFault(run.Error))
 	}
-	return fmt.Errorf("the run was %s: %s", run.Status, run.Reason)
+	return fmt.Errorf("the run was %s: %s", run.Status, ending(run))
 }
 
 func spellFault(f *client.Fault) string {
@@ -40,6 +40,7 @@ type resultLine struct {
 	Status string          `json:"status"`
 	Output json.RawMessage `json:"output"`
 	Error  *client.Fault   `json:"error"`
+	Reason string          `json:"reason,omitempty"`
 }
 
 func newResults(w io.Writer) *results {
@@ -51,10 +52,11 @@ func newResults(w io.Writer) *results {
 
 func (r *results) print(runs []*client.Run) error {
 	for _, run := range runs {
-		if r.total++; run.Status != client.Completed {
+		// A run that gave way to another has ended as its workflow intends.
+		if r.total++; run.Status != client.Completed && run.InFavourOf == "" {
 			r.failed++
 		}
-		if err := r.lines.Encode(resultLine{run.Status, run.Output, run.Error}); err != nil {
+		if err := r.lines.Encode(resultLine{run.Status, run.Output, run.Error, run.Reason}); err != nil {
 			return err
 		}
 	}
