@@ -14,7 +14,7 @@ import (
 
 // A package may import only those on earlier lines, and its own subpackages.
 var layers = [][]string{
-	{"client", "value", "fault", "flow", "version", "vitals", "shared"},
+	{"client", "value", "fault", "flow", "version", "vitals", "examples", "shared"},
 	{"syntax", "expr", "vault", "fair", "problem"},
 	{"config", "inputs", "cloudevent"},
 	{"plan"},
@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"trigger", "telemetry"},
 	{"node"},
 	{"console"},
-	{"api", "job", "conformance"},
+	{"api", "job", "demo", "conformance"},
 	{"cli"},
 }
 

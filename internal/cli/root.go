@@ -58,6 +58,7 @@ func Main(args []string) int {
 		runCommand(),
 		validateCommand(),
 		serveCommand(),
+		demoCommand(),
 		simulateCommand(),
 		applyCommand(),
 		workflowsCommand(),
@@ -75,6 +76,7 @@ func Main(args []string) int {
 	)
 	root.AddCommand(directoryCommands()...)
 	root.AddCommand(triggerCommands()...)
+	addCompletions(root)
 	root.SetArgs(args)
 	root.SetOut(os.Stdout)
 	cmd, err := root.ExecuteContextC(ctx)
