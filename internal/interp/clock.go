@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weir/weir/internal/fault"
@@ -32,6 +33,8 @@ type Outlook struct {
 	Busy bool
 	// Held says that a leaf waits for a permit.
 	Held bool
+	// Queued says that one waits for a named limit.
+	Queued bool
 }
 
 // Settle is called when the run has gone as far as it may. It stops the clocks
@@ -53,7 +56,13 @@ func (r *Run) settle(f *Frame, outlook *Outlook, wake *instant) (held bool) {
 	for _, kid := range f.kids {
 		held = r.settle(kid, outlook, wake) && held
 	}
-	outlook.Held = outlook.Held || f.Phase == ready
+	if f.Phase == ready {
+		f.ReadyAt = cmp.Or(f.ReadyAt, r.now)
+		outlook.Held, outlook.Queued = outlook.Held || !f.isQueued(), outlook.Queued || f.isQueued()
+		if f.Pushback != nil && (*wake == 0 || f.Pushback.GiveUp < *wake) {
+			*wake = f.Pushback.GiveUp
+		}
+	}
 	outlook.Busy = outlook.Busy || f.Phase == calling || f.feed.looking
 	clocks := [3]instant{f.Deadline, f.WakeAt}
 	if f.Try != nil {
@@ -96,7 +105,7 @@ func (r *Run) Tick(now time.Time) {
 	r.setClock(now)
 	var due []*Frame
 	r.root.walk(func(f *Frame) {
-		if f.HeldSince == 0 && (r.passed(f.Deadline) || r.passed(f.WakeAt) || f.Try != nil && r.passed(f.Try.AttemptEnd)) {
+		if f.HeldSince == 0 && (r.passed(f.Deadline) || r.passed(f.WakeAt) || f.Try != nil && r.passed(f.Try.AttemptEnd)) || f.Phase == ready && f.Pushback != nil {
 			due = append(due, f)
 		}
 	})
@@ -112,6 +121,8 @@ func (r *Run) passed(t instant) bool { return t != 0 && t <= r.now }
 func (r *Run) fire(f *Frame) {
 	woken := r.passed(f.WakeAt)
 	switch {
+	case f.Phase == ready:
+		r.givesUp(f)
 	case woken && f.isLeaf() && (f.Deadline == 0 || f.WakeAt <= f.Deadline):
 		r.conclude(f, f.input)
 	case r.passed(f.Deadline):

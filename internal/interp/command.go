@@ -21,6 +21,7 @@ func (Unsubscribe) command() {}
 func (Look) command()        {}
 func (Consume) command()     {}
 func (Started) command()     {}
+func (Release) command()     {}
 
 // Call asks for an effect, once the state before it is stored. The answer is Deliver.
 type Call struct {
@@ -85,3 +86,10 @@ type Consume struct{ Event int64 }
 
 // Started reports a task's start to a caller that set Announce.
 type Started struct{ Entry Entry }
+
+// Release gives up whatever a request has: a place in a queue, a grant or slots.
+type Release struct {
+	Request Request
+	// TimedOut says that its call was under way, and took too long.
+	TimedOut bool
+}

@@ -58,6 +58,7 @@ func (r *Run) abandon(f, failed *Frame, cause *fault.Fault) {
 	for _, kid := range f.kids {
 		r.abandon(kid, failed, cause)
 	}
+	r.letGo(f, cause)
 	r.release(f)
 	switch {
 	case failed.within(f):

@@ -87,6 +87,13 @@ type frameState struct {
 	Bypassed bool `cbor:"26,keyasint,omitempty"`
 	// Unchecked says that the step failed for want of a schema, so the output is not to blame.
 	Unchecked bool `cbor:"27,keyasint,omitempty"`
+	// ReadyAt is since when limits have held a leaf, and HeldBy names the one that did.
+	ReadyAt instant `cbor:"28,keyasint,omitempty"`
+	HeldBy  string  `cbor:"29,keyasint,omitempty"`
+	// PushedBack counts the times that the attempt's call was refused and sent again.
+	PushedBack int       `cbor:"30,keyasint,omitempty"`
+	Pushback   *pushback `cbor:"31,keyasint,omitempty"`
+	Request    *Request  `cbor:"32,keyasint,omitempty"`
 
 	Try      *tryState      `cbor:"22,keyasint,omitempty"`
 	Listen   *listenState   `cbor:"23,keyasint,omitempty"`
@@ -98,6 +105,8 @@ func (f *Frame) HasEffect() bool {
 	_, ok := f.task.Body.(*workflow.Action)
 	return ok
 }
+
+func (f *Frame) isQueued() bool { return f.Request != nil && f.Request.Stage == Queued }
 
 func (f *Frame) isLeaf() bool {
 	switch f.task.Body.(type) {

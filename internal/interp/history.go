@@ -45,6 +45,10 @@ type Entry struct {
 	Fault      *fault.Fault `cbor:"7,keyasint,omitempty"`
 	Child      int64        `cbor:"8,keyasint,omitempty"`
 	OutputSize int          `cbor:"9,keyasint,omitempty"` // set where the output was not kept
+	// Waited is for how long before its start the limit HeldBy held it.
+	Waited     instant `cbor:"11,keyasint,omitempty"`
+	HeldBy     string  `cbor:"12,keyasint,omitempty"`
+	PushedBack int     `cbor:"13,keyasint,omitempty"`
 	// Stored is where the output is, in an entry that has been encoded.
 	Stored Ref        `cbor:"10,keyasint,omitempty"`
 	Output *value.Doc `cbor:"-"`
@@ -54,6 +58,14 @@ type Entry struct {
 
 // StartedAt is when the attempt started.
 func (e *Entry) StartedAt() time.Time { return e.Start.time() }
+
+// ReadyAt is when a limit began to hold it, or zero if none did.
+func (e *Entry) ReadyAt() time.Time {
+	if e.HeldBy == "" {
+		return time.Time{}
+	}
+	return (e.Start - e.Waited).time()
+}
 
 // EndedAt is when it ended, or zero.
 func (e *Entry) EndedAt() time.Time {
@@ -67,6 +79,12 @@ func (f *Frame) entry(status Status) Entry {
 	return Entry{Visit: f.Visit, Path: f.task.Path, Retried: f.Retried, Status: status, Start: f.StartedAt, Child: f.Child}
 }
 
+func (f *frameState) explain(entry *Entry) {
+	if entry.PushedBack = f.PushedBack; f.HeldBy != "" {
+		entry.HeldBy, entry.Waited = f.HeldBy, f.StartedAt-f.ReadyAt
+	}
+}
+
 // record closes f's entry. A task that failed before it started gets one too.
 func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
 	if f == r.root || f.Phase == after || r.scenery(f) {
@@ -77,11 +95,12 @@ func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
 		f.Visit, f.StartedAt, f.EndedAt = r.Visits, r.now, 0
 	}
 	entry := f.entry(status)
+	f.explain(&entry)
 	entry.Length, entry.Fault = cmp.Or(f.EndedAt, r.now)-f.StartedAt, cause
 	for outer := f.parent; outer != nil && entry.Within == 0; outer = outer.parent {
 		entry.Within = outer.Visit
 	}
-	f.Visit = 0
+	f.Visit, f.ReadyAt, f.HeldBy = 0, 0, ""
 	if entry.Visit > MaxEntries {
 		return
 	}

@@ -17,6 +17,9 @@ func (r *Run) Resume(now time.Time) {
 			r.record(f, Interrupted, nil)
 			f.Phase, f.Deadline = ready, 0
 		}
+		if f.Phase == ready && !f.isQueued() {
+			r.reclaim(f) // a grant may have been used, and every attempt is charged
+		}
 	})
 	r.rebuild()
 }
@@ -34,6 +37,8 @@ func (r *Run) rebuild() {
 	r.turns = frames[len(frames)-1].Turn
 	for _, f := range frames {
 		switch {
+		case f.isQueued():
+			r.index(f)
 		case f.Phase == ready:
 			r.ready.PushBack(f)
 		case f.Phase == listening, f.Phase == parked && f.HasEffect():

@@ -54,6 +54,7 @@ type Run struct {
 	agenda   deque.Deque[*Frame] // frames with a step to take
 	ready    deque.Deque[*Frame] // leaves that the caller has not yet collected
 	awaiting map[uint64]*Frame   // by visit: leaves that expect something from outside
+	queued map[int64]*Frame // by request: leaves that wait for named limits
 	heard    map[int64]bool      // events consumed since the run was decoded
 	turns    uint64
 	commands []Command
@@ -128,7 +129,9 @@ func (r *Run) NextReady() *Frame {
 }
 
 // CanStart reports whether a leaf from NextReady still wants to start.
-func (r *Run) CanStart(f *Frame) bool { return r.outcome == nil && !f.gone && f.Phase == ready }
+func (r *Run) CanStart(f *Frame) bool {
+	return r.outcome == nil && !f.gone && f.Phase == ready && !f.isQueued()
+}
 
 // Start starts a ready leaf. That is what one permit buys.
 func (r *Run) Start(f *Frame, now time.Time) {
@@ -148,6 +151,7 @@ func (r *Run) Deliver(visit uint64, result effect.Result, now time.Time) {
 	r.setClock(now)
 	delete(r.awaiting, visit)
 	if result.Fault != nil {
+		r.letGo(f, nil)
 		f.Fault, f.RetryAfter = result.Fault, result.RetryAfter
 		f.Phase, f.EndedAt, f.Deadline = failing, r.now, 0
 		r.schedule(f)

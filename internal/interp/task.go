@@ -107,6 +107,7 @@ func (r *Run) advance(f *Frame) error {
 
 // conclude gives a task its raw output.
 func (r *Run) conclude(f *Frame, output *value.Doc) {
+	r.letGo(f, nil)
 	f.Phase, f.output, f.Deadline, f.WakeAt = closing, output, 0, 0
 	f.results, f.events, f.items = nil, nil, nil
 	r.schedule(f)

@@ -19,7 +19,7 @@ func UnderWay(state []byte) (open []Open, err error) {
 	for frames := []*frameRecord{record.Root}; len(frames) > 0; frames = append(frames[1:], frames[0].Kids...) {
 		if f := frames[0]; f.Visit != 0 {
 			o := Open{Entry{Visit: f.Visit, Path: f.Path, Retried: f.Retried, Status: Running, Start: f.StartedAt, Child: f.Child}, f.waitsFor(), f.WakeAt.time()}
-			if o.For != "" {
+			if f.explain(&o.Entry); o.For != "" {
 				o.Status = Waiting
 			}
 			open = append(open, o)
@@ -42,4 +42,18 @@ func (f *frameState) waitsFor() string {
 		return "retry"
 	}
 	return "time"
+}
+
+// FirstRequest returns the oldest request that is queued in an encoded state, or nil.
+func FirstRequest(state []byte) (first *Request, err error) {
+	record, err := decodeRecord(state)
+	if err != nil {
+		return nil, err
+	}
+	for frames := []*frameRecord{record.Root}; len(frames) > 0; frames = append(frames[1:], frames[0].Kids...) {
+		if q := frames[0].Request; q != nil && q.Stage == Queued && (first == nil || q.ID < first.ID) {
+			first = q
+		}
+	}
+	return first, nil
 }
