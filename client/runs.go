@@ -41,6 +41,8 @@ type Run struct {
 	EndedAt   *Time           `json:"endedAt"`
 	// HeldBy is set while a limit holds the run.
 	HeldBy *Hold `json:"heldBy"`
+	// WaitedFor names the limit that held the run before it started, if one did.
+	WaitedFor string `json:"waitedFor,omitempty"`
 	// WaitsFor lists what a waiting run's own tasks wait for.
 	WaitsFor []Wait `json:"waitsFor,omitempty"`
 }
@@ -97,6 +99,11 @@ type Task struct {
 	StartedAt Time            `json:"startedAt"`
 	EndedAt   *Time           `json:"endedAt"`
 	Output    json.RawMessage `json:"output"`
+	// ReadyAt is set where a limit held the attempt, from then until StartedAt, and HeldBy names that limit.
+	ReadyAt *Time  `json:"readyAt,omitempty"`
+	HeldBy  string `json:"heldBy,omitempty"`
+	// PushedBack counts the times that its call got a 429 or the like, and was sent again as the same attempt.
+	PushedBack int `json:"pushedBack,omitempty"`
 	// OutputSize stands in for an output that history had no room for.
 	OutputSize int    `json:"outputSize,omitempty"`
 	Error      *Fault `json:"error"`

@@ -15,6 +15,7 @@ type Settings struct {
 	JobWorkerEnabled  bool
 	MaxCallsInFlight  int
 	MaxLiveRunMemory  int64 // bytes
+	PriorityAgeing    time.Duration
 	ShutdownGrace     time.Duration
 	Throttle          Throttle
 	DeliveryThrottle  int
@@ -83,6 +84,7 @@ func (s *Settings) table() []setting {
 		{"job_worker_enabled", "true", open, boolean(&s.JobWorkerEnabled), "Whether new runs are accepted at boot"},
 		{"max_calls_in_flight", "10000", open, integer(&s.MaxCallsInFlight, span{1, 1_000_000}), "Calls that may be under way at once"},
 		{"max_live_run_memory", "64MiB", open, size(&s.MaxLiveRunMemory), "Memory for runs; the rest wait on disk"},
+		{"priority_ageing", "5m", open, duration(&s.PriorityAgeing), "How long a wait makes up for one level of priority"},
 		{"shutdown_grace", "10s", open, duration(&s.ShutdownGrace), "How long calls in flight get to finish at shutdown"},
 		{"systemThrottle.maximumTaskQueueSize", "150", open, integer(&s.Throttle.MaxTaskQueue, span{0, 1_000_000_000}), "Ready tasks above which new work is refused, once they have waited"},
 		{"systemThrottle.maximumTaskWait", "1s", open, duration(&s.Throttle.MaxTaskWait), "How long the oldest may wait first; 0s makes it a plain count"},

@@ -23,6 +23,10 @@ type call struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	emission *Emission
+	// claims are its named limits. grant is set if their rates have yet to count it.
+	claims []flow.Claim
+	grant  *grant
+	lapsed bool
 }
 
 // An Emission is the event of an emit task. Its source and id are the same on
@@ -49,6 +53,9 @@ func (r *run) prepareCall(command interp.Call, now time.Time) {
 			r.machine.Deliver(command.Visit, effect.Result{Fault: refusal}, now)
 			return
 		}
+	}
+	if q := r.machine.RequestOf(command.Visit); q != nil {
+		c.claims = q.Claims
 	}
 	c.ctx, c.cancel = context.WithCancel(r.engine.calling)
 	if r.calls == nil {
@@ -112,10 +119,15 @@ func (e *Engine) dispatch(c *call) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		computed()
-		c.run.tenant.counts.called(&result, took)
+		if !c.lapsed {
+			c.run.tenant.counts.called(&result, took)
+		}
+		if v, telling := verdict(&result); telling && c.claims != nil {
+			e.heed(c.run.tenant, &fact{Kind: heard, Claims: c.claims, At: began.UnixMicro(), Verdict: v}, time.Now())
+		}
 		// A call cut off by shutdown has no known result: the stored state says to make it again.
 		if e.calling.Err() == nil || result.Fault == nil {
-			e.post(c.run, mail{visit: c.Visit, result: &result})
+			e.post(c.run, mail{visit: c.Visit, result: &result, lapsed: c.lapsed})
 		}
 		e.calls.running.Add(-1)
 		e.freeSlot(c.run.tenant)
@@ -130,7 +142,7 @@ func (e *Engine) perform(c *call) (result effect.Result) {
 		}
 	}()
 	switch {
-	case c.ctx.Err() != nil:
+	case c.lapsed || c.ctx.Err() != nil:
 		return effect.Result{Fault: fault.Runtime.New("the call was given up")}
 	case c.emission != nil:
 		result = e.emit(c)
@@ -145,13 +157,15 @@ func (e *Engine) perform(c *call) (result effect.Result) {
 	return result
 }
 
-func (r *run) callEnded(visit uint64, result *effect.Result, now time.Time) {
+func (r *run) callEnded(m mail, now time.Time) {
+	visit, result := m.visit, m.result
 	delete(r.calls, visit)
 	if r.shelf.notes.Sealed {
 		r.shelf.notes.absorb(Taint{Secrets: result.Secrets})
 	}
 	if r.machine != nil && r.machine.Outcome() == nil {
-		r.machine.Deliver(visit, *result, now)
-		r.dirty = true
+		if r.dirty = true; !r.pushBack(m, now) {
+			r.machine.Deliver(visit, *result, now)
+		}
 	}
 }

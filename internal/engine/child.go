@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weir/weir/internal/effect"
@@ -25,11 +26,17 @@ func (r *run) startChild(command interp.StartChild, now time.Time) {
 	}
 	if d.row.Parent = r.id; command.Awaited {
 		d.row.ParentVisit = int64(command.Visit)
+		r.bequeath(d, r.machine.RequestOf(command.Visit))
+	}
+	if priority := r.shelf.notes.Terms.priority(); priority != 0 && d.Workflow.Def.Priority == nil {
+		d.notes.Terms = cmp.Or(d.notes.Terms, new(terms))
+		d.notes.Terms.Priority = priority
 	}
 	e.mu.Lock()
 	e.number(r.tenant, []*draft{d}, now)
 	e.mu.Unlock()
 	d.insert(r.change())
+	r.share(d)
 	r.machine.Adopt(command.Visit, d.row.ID, now)
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/interp"
 	"github.com/weir/weir/internal/store"
 )
@@ -40,6 +41,8 @@ func (r *run) carryOut(now time.Time) {
 			c.looks = append(c.looks, command)
 		case interp.Consume:
 			c.ops.SetOutcome(command.Event, r.id, store.Consumed)
+		case interp.Release:
+			r.release(command)
 		case interp.Started:
 			r.shelveHistory()
 			r.announceTask(&command.Entry)
@@ -54,7 +57,17 @@ func (r *run) carryOut(now time.Time) {
 	}
 }
 
-// end is the one way in which a run ends. Its parent is told in the same commit.
+// abort faults a run, started or not, past any try.
+func (r *run) abort(cause *fault.Fault, now time.Time) {
+	if r.machine == nil {
+		r.end(store.Faulted, &interp.Outcome{Fault: cause}, "", now)
+	} else {
+		r.machine.Abort(cause, now)
+		r.dirty = true
+	}
+}
+
+// end is the one way in which a run ends. Its slots are freed, and its parent is told, in the same commit.
 func (r *run) end(status store.Status, outcome *interp.Outcome, reason string, now time.Time) {
 	c := r.change()
 	r.shelveHistory()
@@ -71,6 +84,7 @@ func (r *run) end(status store.Status, outcome *interp.Outcome, reason string, n
 	r.row.Standing = store.Standing{Status: status, StartedAt: r.row.StartedAt, EndedAt: max(now.UnixMicro(), r.row.StartedAt)}
 	r.wake = time.Time{}
 	r.waiting.Clear()
+	r.letGo()
 	if r.row.ParentVisit != 0 {
 		r.send(r.row.Parent, letter{Kind: childEnded, Visit: uint64(r.row.ParentVisit), Child: r.id})
 	}

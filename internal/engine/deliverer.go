@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -139,11 +140,20 @@ func (d *deliverer) takeUp(items []store.Deferral) (starting map[string]bool) {
 		}
 		if _, known := starting[item.Lane]; !known && item.Lane != "" {
 			// While the node drains nothing starts, and the item is for the next boot.
-			starting[item.Lane] = d.phase != serving ||
-				d.open.Load() && (t.backlog.FromSource(item.Lane) == 0 || t.backlog.Forecast(now, item.Lane, 1).Quota == "")
+			starting[item.Lane] = d.phase != serving || item.Lane == screenLane || d.open.Load() && t.moves(item.Lane, now)
 		}
 	}
 	return starting
+}
+
+// moves reports whether the limits let the head of a lane go.
+func (t *tenant) moves(name string, now time.Time) bool {
+	if name == limboLane {
+		return false
+	}
+	lane := flow.ParseLane(name)
+	_, refused := t.backlog.Keys.Refusal(now, lane.Claims)
+	return !refused && t.backlog.Forecast(now, lane.Source, 1).Quota == ""
 }
 
 // woke reports whether the runs that an item woke have acted on it, and pushes them if they are late.
@@ -192,14 +202,4 @@ func (d *deliverer) push(item store.Deferral, runs []int64) {
 		}
 		p.done <- err
 	})
-}
-
-// pause reports whether the node is still serving.
-func (d *deliverer) pause(length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-d.stopping:
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -37,6 +38,7 @@ type draft struct {
 	engine *Engine
 	row    store.Run
 	notes  notes
+	expire time.Duration
 }
 
 // draft does what can be done for a start before the mutex is taken.
@@ -50,6 +52,13 @@ func (e *Engine) draft(org *directory.Org, s Start, strict bool) (*draft, error)
 	}
 	d := &draft{Start: s, engine: e, notes: notes{Sealed: len(s.Workflow.Def.Secrets) > 0, Lineage: e.descent(s.Trace)}}
 	d.notes.absorb(s.Taint)
+	if err := d.setTerms(org); err != nil {
+		broken := (&shelf{notes: d.notes}).mask().Text(err.Error())
+		if strict {
+			return nil, problem.Invalid("%s", broken)
+		}
+		d.notes.Terms, d.expire = &terms{Broken: broken}, 0
+	}
 	masked := (&shelf{notes: d.notes}).mask().Text(source)
 	d.row = store.Run{Org: org.ID, Workflow: s.Workflow.ID, Family: s.Workflow.Family, Source: masked, Depth: s.Depth}
 	return d, nil
@@ -87,9 +96,36 @@ func (e *Engine) number(t *tenant, drafts []*draft, now time.Time) {
 	first := e.newIDs(now, len(drafts))
 	e.markBusy(t, now)
 	t.load.ready += int64(len(drafts)) // until the next reading, so that a fair share is not overshot
+	var claimed map[flow.Claim]bool
 	for i, d := range drafts {
-		d.row.ID, d.row.CreatedAt, d.row.Place = first+int64(i), now.UnixMicro(), t.backlog.Join(now, d.row.Source)
+		row, terms := &d.row, d.notes.Terms
+		e.followRules(t, row.Workflow, terms, now)
+		row.ID, row.CreatedAt, row.Lane = first+int64(i), now.UnixMicro(), t.entry(row.Source, terms, now)
+		if len(drafts) > 1 && len(terms.claims()) > 0 && !aside(row.Lane) {
+			// A key that comes twice in a batch is likely to be full, and this saves a move.
+			if claimed == nil {
+				claimed = map[flow.Claim]bool{}
+			}
+			lane := flow.ParseLane(row.Lane)
+			for _, c := range terms.Claims {
+				if claimed[c] {
+					lane, _ = lane.With(c)
+				}
+				claimed[c] = true
+			}
+			row.Lane = lane.Name()
+		}
+		if row.Place = t.join(row.Lane, row.Source, now); d.expire > 0 {
+			row.WakeAt = now.Add(d.expire).UnixMicro()
+		}
 	}
+}
+
+// mayGo reports whether nothing but the quotas stands between a draft and its start.
+func (d *draft) mayGo(t *tenant, now time.Time) bool {
+	terms := d.notes.Terms
+	_, refused := t.backlog.Keys.Refusal(now, terms.claims())
+	return !refused && terms.debounce() == nil && !terms.rostered()
 }
 
 // shelve puts a numbered draft's input into its row, or into a blob.

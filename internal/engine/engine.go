@@ -137,6 +137,7 @@ func Open(parts Parts) (*Engine, error) {
 		return nil, err
 	}
 	parts.Directory.Watch(e.orgChanged)
+	parts.Catalog.Watch(e.workflowAdded)
 	return e, nil
 }
 
@@ -152,7 +153,9 @@ func (e *Engine) Serve(hooks Hooks) {
 	now := time.Now()
 	e.monitor.alarm.set(now.Add(busyPulse), e.pulse)
 	for _, t := range e.tenants {
-		e.crave(t, now)
+		if e.crave(t, now); t.cycles.again {
+			e.suspectCycle(t)
+		}
 	}
 }
 

@@ -29,6 +29,8 @@ type ticket struct {
 	at    time.Time // when it came to the gate
 	slot  bool      // it has been given a call slot
 	used  bool
+	// granted says that it holds named limits, for which it has already queued. It goes ahead.
+	granted bool
 }
 
 // idleGap is how long the gate must have been empty to count as idle. A shorter
@@ -47,8 +49,9 @@ func (e *Engine) issueTickets(r *run, now time.Time) {
 	}
 	for r.waiting.Len() > 0 {
 		k := ticket{run: r, frame: r.waiting.PopFront(), epoch: r.epoch}
+		k.granted = k.frame.Request != nil && k.frame.Request.Stage == interp.Granted
 		switch r.tickets++; {
-		case !k.frame.HasEffect() || r.next == nil && !r.dirty && !r.saving:
+		case k.granted || !k.frame.HasEffect() || r.next == nil && !r.dirty && !r.saving:
 			e.pushTicket(k, now)
 		case r.next != nil && r.next.sealed:
 			r.next.tickets = append(r.next.tickets, k)
@@ -65,7 +68,12 @@ func (e *Engine) pushTicket(k ticket, now time.Time) {
 	}
 	t.issued++
 	k.run.ticketNo, k.at = t.issued, now
-	if g.ready.Push(&t.ready, k); g.ready.Len() == 1 {
+	if k.granted {
+		g.ready.PushAhead(&t.ready, k, func(other ticket) bool { return other.granted })
+	} else {
+		g.ready.Push(&t.ready, k)
+	}
+	if g.ready.Len() == 1 {
 		e.idle.Signal()
 	}
 }
@@ -79,6 +87,9 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 		switch {
 		case r.busy && r.aside != nil:
 			r.shelved = append(r.shelved, g.ready.Drop())
+		case !r.busy && k.frame == nil && r.admitted && r.expired(now):
+			e.enqueue(r)
+			return false
 		case r.busy || k.frame == nil && r.admitted && len(r.mail) > 0:
 			return false // its turn is about to end or to come, and order is kept
 		case !k.valid():
@@ -92,6 +103,7 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 			if k.frame != nil && k.frame.HasEffect() && (k.slot || e.takeSlot(r.tenant)) {
 				r.slots++
 			}
+			t.heldBy = e.gateLimit(k)
 			if k.slot = false; k.frame == nil {
 				r.tenant.cadence.runStarts(r.tenant.started.Load())
 			}
@@ -106,6 +118,17 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 	return false
 }
 
+// gateLimit names the setting that a ticket has waited for.
+func (e *Engine) gateLimit(k ticket) string {
+	switch {
+	case k.slot:
+		return "max_calls_in_flight"
+	case e.gate.limiter.Rate().Limit > 0:
+		return "task_worker_rate_limit"
+	}
+	return "task_worker_enabled"
+}
+
 // valid reports whether the ticket's task still wants to start. Cancelled work uses no permit.
 func (k ticket) valid() bool {
 	r := k.run
@@ -113,7 +136,7 @@ func (k ticket) valid() bool {
 	case r.gone || r.failure != nil:
 		return false
 	case k.frame == nil:
-		return r.admitted
+		return r.admitted && r.tenant.line.Front() == r
 	case k.epoch != r.epoch || r.machine == nil || !r.machine.CanStart(k.frame):
 		return false
 	case r.row.Status == store.Suspended:

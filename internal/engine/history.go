@@ -46,6 +46,7 @@ func (e *Engine) Tasks(org *directory.Org, id, cursor string) (*client.Page[clie
 		page.Items[i] = client.Task{
 			Name: tasks[entry.Path].Name, Path: entry.Path, Kind: tasks[entry.Path].Kind, Attempt: entry.Retried + 1, Status: entry.Status.String(),
 			StartedAt: client.Time{Time: entry.StartedAt()}, EndedAt: optional(entry.EndedAt()),
+			ReadyAt: optional(entry.ReadyAt()), HeldBy: entry.HeldBy, PushedBack: entry.PushedBack,
 			OutputSize: entry.OutputSize, Error: viewFault(mask, entry.Fault), Child: e.Name(entry.Child),
 		}
 		if entry.Output != nil {

@@ -15,41 +15,81 @@ import (
 // exactPositions is how far into a lane positions are counted rather than estimated.
 const exactPositions = 1000
 
-// hold says which limit holds a run, where it stands and when it may go.
-func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (_ *client.Hold, err error) {
+// hold says which limit holds a run, where it stands and when it may go. A position of 0 is looked up.
+func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (*client.Hold, error) {
 	switch {
+	case row.Status == store.Pending:
+		return e.pendingHold(org, row, position)
+	case row.HeldBy == "":
+		return nil, nil
 	case row.HeldBy == heldByStepRate:
 		return &client.Hold{Limit: heldByStepRate, Value: spellRate(org.Plan.StepRate), Position: 1, EstimatedStart: optional(e.stepsDue(org, row))}, nil
-	case row.HeldBy == "" && row.Status != store.Pending:
-		return nil, nil
-	case row.Status == store.Pending && position == 0:
-		if position, err = e.position(row); err != nil {
-			return nil, err
-		}
+	case row.HeldBy == heldByLimit:
+		return e.limitHold(org, row)
 	}
-	leaves := e.Catalog.ByID(row.Workflow).Def.Leaves
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
 	t := e.tenant(org, now)
-	if row.Status != store.Pending {
-		position = int64(t.ready.Len()+t.callWaiters.Len()) + 1
-		if r := t.live[row.ID]; r != nil {
-			position = max(1, r.ticketNo-t.spent)
+	position = int64(t.ready.Len()+t.callWaiters.Len()) + 1
+	if r := t.live[row.ID]; r != nil {
+		position = max(1, r.ticketNo-t.spent)
+	}
+	return e.nodeHold(t, position, e.throughGate(t, position, now), true), nil
+}
+
+// A laneQuery asks what holds the run in a position of a lane.
+type laneQuery struct {
+	Run      int64
+	Lane     string
+	Claims   []flow.Claim
+	Position int64
+	// Leaves counts its definition's tasks.
+	Leaves int
+}
+
+func (e *Engine) pendingHold(org *directory.Org, row *store.Run, position int64) (_ *client.Hold, err error) {
+	n, _ := e.openNotes(row.Notes) // the view has already read them
+	if aside(row.Lane) {
+		return e.asideHold(row, n.Terms)
+	}
+	q := laneQuery{row.ID, row.Lane, n.Terms.claims(), position, e.Catalog.ByID(row.Workflow).Def.Leaves}
+	if position == 0 {
+		if q.Position, err = e.position(row); err != nil {
+			return nil, err
 		}
-		return e.nodeHold(t, position, e.throughGate(t, position, now), true), nil
 	}
-	position = max(1, min(position, t.backlog.FromSource(row.Source)))
-	forecast := t.backlog.Forecast(now, row.Source, position)
-	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, leaves), now)
+	e.mu.Lock()
+	now := time.Now()
+	hold := e.laneHold(e.tenant(org, now), q, now)
+	e.mu.Unlock()
+	if hold.Scope != "" && position == 0 {
+		hold.Holders, err = e.holders(org, false, flow.Claim{Rule: hold.Scope, Key: hold.Key})
+	}
+	return hold, err
+}
+
+func (e *Engine) laneHold(t *tenant, q laneQuery, now time.Time) *client.Hold {
+	lane, position := flow.ParseLane(q.Lane), q.Position
+	if position > exactPositions && q.Lane != lane.Source {
+		position = min(position, t.backlog.LaneSize(q.Lane)+1)
+	}
+	position = max(1, min(position, t.backlog.FromSource(lane.Source)))
+	if r := t.live[q.Run]; e.gate.active && (r == nil || !r.admitted) { // one that is admitted has its slots
+		if hold := t.concurrencyHold(q.Claims, position, now); hold != nil {
+			return hold
+		}
+	}
+	forecast := t.backlog.Forecast(now, lane.Source, position+t.backlog.Outranking(lane))
+	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, q.Leaves), now)
 	if forecast.Quota == "" || !e.gate.active || gate.After(forecast.At) {
-		return e.nodeHold(t, position, gate, false), nil
+		return e.nodeHold(t, position, gate, false)
 	}
-	rate := org.Plan.Runs
+	rate := t.org.Load().Plan.Runs
 	if forecast.Quota == flow.RunsPerSource {
-		rate = org.Plan.RunsPerSource
+		rate = t.org.Load().Plan.RunsPerSource
 	}
-	return &client.Hold{Limit: forecast.Quota, Value: rate.String(), Position: position, EstimatedStart: optional(forecast.At)}, nil
+	return &client.Hold{Limit: forecast.Quota, Value: rate.String(), Position: position, EstimatedStart: optional(forecast.At)}
 }
 
 func (e *Engine) stepsDue(org *directory.Org, row *store.Run) time.Time {
@@ -64,14 +104,18 @@ func (e *Engine) stepsDue(org *directory.Org, row *store.Run) time.Time {
 // position subtracts places, which is exact unless runs ahead have been
 // cancelled. Near the head, where that would show, it counts.
 func (e *Engine) position(row *store.Run) (int64, error) {
-	head, err := e.Store.HeadPlace(row.Org, row.Source)
+	head, err := e.Store.HeadPlace(row.Org, row.Lane)
 	if errors.Is(err, store.ErrNotFound) {
 		return 1, nil // it has started since it was read
 	}
-	if estimate := row.Place - head + 1; err != nil || estimate > exactPositions {
+	estimate := row.Place - head + 1
+	if err != nil || estimate > exactPositions && row.Lane == row.Source {
 		return estimate, err
 	}
-	ahead, err := e.Store.Ahead(row.Org, row.Source, row.ID)
+	ahead, err := e.Store.Ahead(row.Org, row.Lane, row.ID, exactPositions)
+	if ahead == exactPositions {
+		return max(estimate, ahead+1), err
+	}
 	return ahead + 1, err
 }
 

@@ -3,15 +3,25 @@ package engine
 import "time"
 
 // lineUp takes in a run that the quotas have admitted.
-func (e *Engine) lineUp(r *run, now time.Time) {
-	r.admitted = true
-	r.tenant.line.PushBack(r)
+func (e *Engine) lineUp(r *run, a admission, now time.Time) {
+	t := r.tenant
+	r.admitted, r.admission = true, a
+	// A key may let a run go after others of a lower priority have lined up.
+	at := t.line.Len()
+	for at > 0 && t.line.At(at-1).admission.Priority != a.Priority && t.line.At(at-1).rank() > r.rank() {
+		at--
+	}
+	if t.line.Insert(at, r); !r.busy && r.row.WakeAt != 0 {
+		e.rest(r, now) // for the alarm at which it expires
+	}
 	if e.lineOpen(r.tenant) {
 		e.enqueue(r)
 	} else {
 		e.ticketHead(r.tenant, now)
 	}
 }
+
+func (r *run) rank() int64 { return r.tenant.backlog.Rank(r.admission.Priority, r.id) }
 
 // lineOpen reports whether the tenant's admitted runs may go straight to the threads.
 //
@@ -46,18 +56,18 @@ func (e *Engine) ticketHead(t *tenant, now time.Time) {
 	}
 }
 
-// recall sends the admitted runs that are newer than a number back to the
-// backlog, to queue again in order.
-func (e *Engine) recall(t *tenant, after int64, now time.Time) {
+// recall sends the admitted runs that rank after another back to the backlog, to queue again in order.
+func (e *Engine) recall(t *tenant, rank int64, now time.Time) {
+	if t.line.Len() == 0 || t.line.Back().admitted && t.line.Back().rank() <= rank {
+		return
+	}
 	for range t.line.Len() {
 		switch r := t.line.PopFront(); {
 		case !r.admitted:
-		case r.id <= after:
+		case r.rank() <= rank:
 			t.line.PushBack(r)
 		default:
-			r.admitted = false
-			t.backlog.Withdraw(now, r.source)
-			t.backlog.Offer(now, r.source, r.id)
+			e.withdraw(r, now)
 			e.enqueue(r)
 		}
 	}

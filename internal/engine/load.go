@@ -11,8 +11,6 @@ import (
 const (
 	// page is the most runs of one kind that an org loads between two commits.
 	page = 256
-	// lineLength is how many admitted runs are kept ready in memory.
-	lineLength = 128
 	// loadTime is how long loading for many orgs may delay the next commit.
 	loadTime = time.Millisecond
 )
@@ -29,6 +27,14 @@ func (e *Engine) crave(t *tenant, now time.Time) {
 			admit = t.breather
 		}
 		due = sooner(due, admit)
+	}
+	if len(t.grants) < mostGrants {
+		due = sooner(due, t.waiters.Due(now))
+	}
+	if t.screenFrom == 0 {
+		due = sooner(due, t.burstAt)
+	} else if !t.lineStuck {
+		due = now
 	}
 	switch {
 	case t.runningFrom == 0 && !t.hasLetters && (due.IsZero() || due.After(now)):
@@ -74,7 +80,7 @@ func (e *Engine) load() {
 
 // feed loads what fits. Runs that have started go before those that have not.
 func (e *Engine) feed(t *tenant) error {
-	for _, source := range []func(*tenant) error{e.loadLetters, e.loadRunning, e.loadTimers, e.loadBacklog} {
+	for _, source := range []func(*tenant) error{e.screen, e.settleBursts, e.grantWaiters, e.loadLetters, e.loadRunning, e.loadTimers, e.loadBacklog} {
 		if e.phase != serving || !e.hasRoom(t) {
 			break
 		}
@@ -103,7 +109,10 @@ func (e *Engine) readPage(rows iter.Seq2[*store.Run, error], wanted func(n int, 
 
 // install puts a row into memory. Its values are read in its first turn.
 func (e *Engine) install(r *run, row *store.Run) {
-	r.row, r.source, r.saved, r.stored, r.loading, r.inLane = *row, row.Source, row.Standing, true, false, row.Status == store.Pending
+	r.row, r.source, r.saved, r.stored, r.loading, r.lane = *row, row.Source, row.Standing, true, false, row.Lane
+	if row.StartedAt == 0 {
+		r.wake = fromMicros(row.WakeAt)
+	}
 	if r.tenant.live[r.id] == r {
 		e.resize(r, e.rowFootprint(row))
 	} else {
@@ -140,7 +149,7 @@ func (e *Engine) loadRunning(t *tenant) error {
 		left = &store.Run{ID: from, Standing: store.Standing{Status: store.Running}}
 	}
 	if left = e.wakeAll(t, rows, left); left != nil {
-		t.offer(left.ID, left.Source, left.Standing, time.Now())
+		t.offer(left.ID, left.Standing, time.Now())
 	}
 	return err
 }
@@ -168,53 +177,6 @@ func (e *Engine) loadTimers(t *tenant) error {
 		t.timerAt = left.WakeAt
 	}
 	return err
-}
-
-func (e *Engine) loadBacklog(t *tenant) error {
-	// Starting a run is cheaper than making its call. Unchecked, a backlog would
-	// turn into thousands of connections that only wait for a processor.
-	if t.inFlight > lineLength && e.Crowded() {
-		t.breather = time.Now().Add(loadTime)
-		return nil
-	}
-	for range page {
-		now, room := time.Now(), lineLength-t.backlog.Admitted()
-		if room <= 0 || t.lineStuck || !e.hasRoom(t) {
-			break
-		}
-		turn, ok := t.backlog.Next(now)
-		if !ok {
-			break
-		}
-		rows, left, err := e.readPage(e.Store.Loader.Lane(t.id, turn.Source, turn.From), func(n int, row *store.Run) bool {
-			return int64(n) < min(room, turn.Room) && row.ID < turn.Before
-		})
-		var next int64
-		if now = time.Now(); err != nil {
-			next = turn.From
-		} else if left != nil {
-			next = left.ID
-		}
-		for _, row := range rows {
-			r := t.live[row.ID]
-			if r != nil && (!r.inLane || r.admitted || r.failure != nil) {
-				continue // it offers itself again if it leaves memory unstarted
-			}
-			if r == nil && !e.takes(t, row) || !t.backlog.Take(now, turn) {
-				next = row.ID
-				break
-			}
-			if r == nil {
-				r = &run{engine: e, tenant: t, id: row.ID}
-				e.install(r, row)
-			}
-			e.lineUp(r, now)
-		}
-		if t.backlog.Took(now, turn, next); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (e *Engine) loadLetters(t *tenant) error {

@@ -15,6 +15,7 @@ import (
 type mail struct {
 	visit  uint64
 	result *effect.Result
+	lapsed bool // the call was not sent, because its limits were taken too long before
 	look   *lookResult
 	order  *order
 
@@ -27,7 +28,13 @@ type mail struct {
 type letter struct {
 	Kind  letterKind `cbor:"1,keyasint"`
 	Visit uint64     `cbor:"2,keyasint,omitempty"`
-	Child int64      `cbor:"3,keyasint,omitempty"`
+	// Child is the run that has ended, or for which this one is dismissed.
+	Child int64 `cbor:"3,keyasint,omitempty"`
+	// Text is the reason for a dismissal, or describes a cycle.
+	Text string `cbor:"4,keyasint,omitempty"`
+	// Merged is that of a burst.
+	Merged []byte `cbor:"5,keyasint,omitempty"`
+	Grant  *grant `cbor:"6,keyasint,omitempty"`
 }
 
 type letterKind uint8
@@ -38,6 +45,10 @@ const (
 	newEvent
 	review // the plan has changed
 	newAnswer
+	dismissed
+	settled // its burst has ended
+	limitsGranted
+	deadlocked
 )
 
 func (l letter) encode() []byte { return mustEncode(&l) }
@@ -74,7 +85,7 @@ func (r *run) read(m mail, now time.Time) error {
 	case m.order != nil:
 		r.obey(m.order, now)
 	case m.result != nil:
-		r.callEnded(m.visit, m.result, now)
+		r.callEnded(m, now)
 	case m.look != nil:
 		return r.lookEnded(m.visit, m.look)
 	default:
@@ -90,7 +101,16 @@ func (r *run) readLetter(m mail, now time.Time) (err error) {
 	case r.row.Status.Ended():
 	case m.letter.Kind == parentLeft:
 		r.cancel("its parent no longer awaits it", now)
+	case m.letter.Kind == dismissed && (m.letter.Text != debounced || r.shelf.notes.Terms.debounce() != nil):
+		r.shelf.notes.InFavourOf = m.letter.Child
+		r.cancel(m.letter.Text, now)
+	case m.letter.Kind == settled:
+		err = r.burstEnded(m.letter.Merged, now)
+	case m.letter.Kind == deadlocked:
+		r.abort(fault.Runtime.New("%s", m.letter.Text), now)
 	case r.machine == nil:
+	case m.letter.Kind == limitsGranted:
+		r.granted(m.letter.Grant, now)
 	case m.letter.Kind == childEnded:
 		err = r.childEnded(m.letter, now)
 	case m.letter.Kind == newEvent:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -88,10 +89,10 @@ func (e *Engine) rest(r *run, now time.Time) {
 		if r.restless.IsZero() {
 			r.restless = now.Add(linger)
 		}
-		worthKeeping := r.bytes > costlyToLoad || !wake.IsZero() && wake.Before(r.restless)
+		worthKeeping := r.bytes > costlyToLoad || r.row.HeldBy == heldByLimit || !wake.IsZero() && wake.Before(r.restless)
 		if r.row.Status != store.Waiting || !worthKeeping || !now.Before(r.restless) || e.bytes > e.Settings.MaxLiveRunMemory/2 {
 			e.moveOut(r, now)
-			r.tenant.offer(r.id, r.source, r.saved, now)
+			r.tenant.offer(r.id, r.saved, now)
 			e.crave(r.tenant, now)
 			return
 		}
@@ -135,19 +136,20 @@ func (e *Engine) moveOut(r *run, now time.Time) {
 }
 
 // offer moves the tenant's cursors back, so that a run on disk is found again.
-func (t *tenant) offer(id int64, source string, s store.Standing, now time.Time) {
+func (t *tenant) offer(id int64, s store.Standing, now time.Time) {
 	switch {
-	case s.Status == store.Pending:
-		t.backlog.Offer(now, source, id)
-	case s.Status == store.Running && (t.runningFrom == 0 || id < t.runningFrom):
-		t.runningFrom = id
-	case s.WakeAt != 0:
+	case s.Lane == screenLane:
+		t.screenFrom = min(cmp.Or(t.screenFrom, id), id)
+	case s.Lane != "" && s.Lane != limboLane:
+		t.backlog.Offer(now, s.Lane, id)
+	case s.Status == store.Running:
+		t.runningFrom = min(cmp.Or(t.runningFrom, id), id)
+	}
+	if s.WakeAt != 0 {
 		if s.WakeAt <= t.timerFrom.At {
 			t.timerFrom = store.Timer{At: s.WakeAt}
 		}
-		if t.timerAt == 0 || s.WakeAt < t.timerAt {
-			t.timerAt = s.WakeAt
-		}
+		t.timerAt = min(cmp.Or(t.timerAt, s.WakeAt), s.WakeAt)
 	}
 }
 
@@ -176,16 +178,15 @@ func (e *Engine) discard(turn *turn, now time.Time) {
 		cancel()
 	}
 	if r.admitted {
-		r.admitted = false
-		t.backlog.Withdraw(now, r.source)
+		e.withdraw(r, now)
 	}
-	e.matchLane(r, r.stored && r.saved.Status == store.Pending, now)
+	e.matchLane(r, r.saved.Lane, now)
 	e.moveOut(r, now)
 	e.advanceLine(t, now)
 	if !r.stored {
 		t.notify(r.id, nil)
 	} else if !errors.Is(turn.failed, errStopping) {
-		e.later(t, func(now time.Time) { t.offer(r.id, r.source, r.saved, now) })
+		e.later(t, func(now time.Time) { t.offer(r.id, r.saved, now) })
 	}
 }
 

@@ -53,4 +53,6 @@ func (e *Engine) newIDs(now time.Time, n int) int64 {
 	return first
 }
 
+func acceptedAt(id int64) (micros int64) { return id >> 10 }
+
 func firstID(at time.Time) int64 { return at.UnixMicro() << 10 }

@@ -98,6 +98,8 @@ func (r *run) cannot(verb string) error {
 func (r *run) cancel(reason string, now time.Time) {
 	if r.machine != nil {
 		r.machine.Cancel(now)
+	} else {
+		r.row.State = nil
 	}
 	r.end(store.Cancelled, &interp.Outcome{}, reason, now)
 }
@@ -110,7 +112,7 @@ func (e *Engine) Suspend(ctx context.Context, org *directory.Org, id string) (*c
 			return r.cannot("suspended")
 		}
 		if r.row.Status != store.Suspended {
-			r.row.Status = store.Suspended
+			r.row.Status, r.row.Lane = store.Suspended, ""
 			r.announce("suspended", now, nil)
 		}
 		return nil
@@ -126,7 +128,7 @@ func (e *Engine) Resume(ctx context.Context, org *directory.Org, id string) (*cl
 		case r.row.Status != store.Suspended:
 			return nil
 		case r.machine == nil:
-			r.row.Status = store.Pending
+			r.requeue(now)
 		default:
 			r.row.Status, r.wake = store.Running, now
 		}
@@ -144,20 +146,40 @@ func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*cli
 		if err := e.Admits(org); err != nil {
 			return err
 		}
-		status := store.Running
-		if r.machine == nil && r.row.State == nil {
-			status = store.Pending // it was never stepped
-		} else if r.machine == nil {
-			if err := r.decode(); err != nil {
-				return problem.Conflict("the run %s cannot be read: %v", r.ID(), err)
-			}
+		if err := r.revive(now); err != nil {
+			return err
 		}
-		if r.epoch++; r.machine != nil {
-			r.machine.Retry(now)
-		}
-		r.row.Status, r.row.EndedAt, r.row.Result = status, 0, nil
 		r.retrace(now)
 		r.announce("resumed", now, nil)
 		return nil
 	})
+}
+
+// revive undoes a run's fault. One with concurrency keys waits for them like a new run.
+func (r *run) revive(now time.Time) error {
+	terms := r.shelf.notes.Terms
+	if terms != nil && terms.Broken != "" {
+		return problem.Conflict("the run %s cannot be retried, since %s", r.ID(), terms.Broken)
+	}
+	if r.machine == nil && r.row.State != nil {
+		if err := r.decode(); err != nil {
+			return problem.Conflict("the run %s cannot be read: %v", r.ID(), err)
+		}
+	}
+	r.epoch++
+	r.row.EndedAt, r.row.Result = 0, nil
+	if r.machine != nil && len(terms.claims()) == 0 {
+		r.machine.Retry(now)
+		r.row.Status = store.Running
+		return nil
+	}
+	c := r.change()
+	if r.machine != nil {
+		r.shelf.ops = &c.ops
+		r.row.State, r.machine = r.shelf.seal(r.machine.Encode(&r.shelf)), nil
+	}
+	r.row.StartedAt = 0
+	terms.ask(&c.ops, r.tenant.id, r.id)
+	r.requeue(now)
+	return nil
 }

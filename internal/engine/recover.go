@@ -12,6 +12,7 @@ const (
 	tasksQuota  = "tasks"
 	runsQuota   = "runs"
 	emailsQuota = "emails"
+	limitsQuota = "limits" // its keys are a limit's name, a space and a key
 )
 
 // recover rebuilds the lanes and the windows. It loads no run: the writer does
@@ -31,15 +32,11 @@ func (e *Engine) recover() (err error) {
 		t := e.tenant(org, now)
 		t.runningFrom, t.timerAt, t.hasLetters = 1, 1, true
 	}
-	if err := e.restoreWindows(now); err != nil {
+	if err := e.restoreLimiter(now); err != nil {
 		return err
 	}
-	for lane, err := range e.Store.Lanes() {
-		if err != nil {
-			return err
-		}
-		e.tenantOf(lane.Org).backlog.RestoreLane(now, lane.Lane, lane.Waiting, lane.Oldest, lane.LastPlace)
-		e.markBusy(e.tenantOf(lane.Org), now)
+	if err := (restoration{e, e.Store.Reader, now}).restore(); err != nil {
+		return err
 	}
 	if err := e.restoreDelivery(); err != nil {
 		return err
@@ -61,20 +58,10 @@ func (e *Engine) finishWrites(now time.Time) error {
 	return e.Store.Commit(&ops)
 }
 
-func (e *Engine) restoreWindows(now time.Time) error {
+func (e *Engine) restoreLimiter(now time.Time) error {
 	var tasks []flow.Grant
-	restorers := map[string]func(store.Grant){
-		tasksQuota:  func(g store.Grant) { tasks = append(tasks, g.Grant) },
-		runsQuota:   func(g store.Grant) { e.tenantOf(g.Org).backlog.RestoreStart(now, g.Key, g.Grant, g.Memory) },
-		emailsQuota: func(g store.Grant) { e.tenantOf(g.Org).emails.Restore(now, g.Grant, g.Memory) },
-	}
-	for quota, restore := range restorers {
-		for g, err := range e.Store.Grants(quota, now) {
-			if err != nil {
-				return err
-			}
-			restore(g)
-		}
+	if err := visit(e.Store.Grants(tasksQuota, now), func(g store.Grant) { tasks = append(tasks, g.Grant) }); err != nil {
+		return err
 	}
 	rate := flow.Rate{Limit: int64(e.Settings.RateLimit), Period: time.Duration(e.Settings.RateLimitPeriod) * time.Second}
 	e.gate.limiter = flow.NewLimiter(now, rate, tasks)

@@ -23,28 +23,29 @@ type run struct {
 	id     int64
 
 	// Guarded by the engine's mutex.
-	source   string
-	mail     []mail
-	queued   bool // in the work queue
-	queuedAt time.Time
-	busy     bool   // has its turn
-	again    bool   // was asked for during its turn
-	aside    func() // set while its turn has left the thread; it ends that load
-	loading  bool   // its row has not been read
-	saving   bool   // has a change with the writer
-	unsaved  bool   // has more to save after that one
-	gone     bool
-	failure  error // of its last commit or of loading it
-	stored   bool
-	saved    store.Standing
-	inLane   bool // the backlog counts it
-	admitted bool
-	tickets  int      // waiting for a permit or a call slot
-	ticketNo int64    // of the newest
-	shelved  []ticket // set aside while its turn is slow
-	bytes    int64
-	alarm    alarm
-	restless time.Time // until when it may stay in memory with nothing to do
+	source    string
+	mail      []mail
+	queued    bool // in the work queue
+	queuedAt  time.Time
+	busy      bool   // has its turn
+	again     bool   // was asked for during its turn
+	aside     func() // set while its turn has left the thread; it ends that load
+	loading   bool   // its row has not been read
+	saving    bool   // has a change with the writer
+	unsaved   bool   // has more to save after that one
+	gone      bool
+	failure   error // of its last commit or of loading it
+	stored    bool
+	saved     store.Standing
+	lane      string // in which the backlog counts it, if it does
+	admitted  bool
+	admission admission
+	tickets   int      // waiting for a permit or a call slot
+	ticketNo  int64    // of the newest
+	shelved   []ticket // set aside while its turn is slow
+	bytes     int64
+	alarm     alarm
+	restless  time.Time // until when it may stay in memory with nothing to do
 
 	// The rest belongs to whoever has its turn, or holds the mutex when nobody does.
 	row      store.Run
@@ -58,6 +59,8 @@ type run struct {
 	steps    flow.Window
 	wake     time.Time
 	calls    map[uint64]context.CancelFunc
+	grants   map[int64]*grant // by request: those that it has not used
+	granting []*interp.Frame  // whose they are
 	looks    int
 	patient  []*order
 	slots    int // call slots that it holds and has not used
@@ -120,7 +123,7 @@ func (r *run) open(now time.Time) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.input = input; r.row.State == nil || r.row.Status.Ended() {
+	if r.input = input; r.row.StartedAt == 0 || r.row.State == nil || r.row.Status.Ended() {
 		return nil
 	}
 	if err := r.decode(); err != nil {
@@ -128,7 +131,8 @@ func (r *run) open(now time.Time) (err error) {
 	}
 	r.machine.Resume(now)
 	// Wake is not known yet, and an interrupted call must be stored as such.
-	r.wake, r.dirty = now, r.row.Status == store.Running || r.row.HeldBy != ""
+	r.wake, r.dirty = now, r.row.Status == store.Running || r.row.HeldBy != "" || r.row.Status == store.Suspended && r.row.WakeAt != 0
+	r.carryOut(now)
 	return nil
 }
 
@@ -150,4 +154,9 @@ const decodedSize = 4
 func footprint(row *store.Run, blobs int64) int64 {
 	const overhead = 2 << 10
 	return overhead + decodedSize*(int64(len(row.Input)+len(row.State))+blobs) + int64(len(row.History))
+}
+
+// expired reports whether a run that has not started has waited for longer than it may.
+func (r *run) expired(now time.Time) bool {
+	return r.row.StartedAt == 0 && r.row.WakeAt != 0 && now.UnixMicro() >= r.row.WakeAt
 }

@@ -12,6 +12,7 @@ import (
 const (
 	heldByNode     = "node"
 	heldByStepRate = "stepRate"
+	heldByLimit    = "limit"
 )
 
 // historyTail is how much history stays in the run's row. So most commits write
@@ -81,7 +82,11 @@ func (r *run) forecast(now time.Time) (outlook interp.Outlook, heldBy string) {
 		return outlook, ""
 	}
 	r.wake = sooner(outlook.Wake, r.runTimeEnd())
-	if !outlook.Held {
+	switch {
+	case outlook.Held:
+	case outlook.Queued:
+		return outlook, heldByLimit
+	default:
 		return outlook, ""
 	}
 	if due := r.stepsDue(now); due.After(now) {
@@ -104,6 +109,8 @@ func (t *turn) stand(now time.Time) {
 		since = now.UnixMicro()
 	}
 	switch row.HeldBy, row.WakeAt = heldBy, 0; {
+	case row.Status == store.Suspended && len(t.calls) > 0:
+		row.WakeAt = since // after a crash it is loaded, and frees what those calls held
 	case row.Status == store.Suspended:
 	case outlook.Busy || t.more:
 		row.Status = store.Running

@@ -28,7 +28,15 @@ type notes struct {
 	// Steps is the run's stepRate window, as times and counts.
 	Steps [][2]int64 `cbor:"3,keyasint,omitempty"`
 	// Blobs adds up the large values that loading the run reads.
-	Blobs int64 `cbor:"4,keyasint,omitempty"`
+	Blobs int64  `cbor:"4,keyasint,omitempty"`
+	Terms *terms `cbor:"5,keyasint,omitempty"`
+	// Holds are the run's concurrency slots, from its start to its end.
+	Holds     []flow.Hold `cbor:"6,keyasint,omitempty"`
+	Heirlooms []heirloom  `cbor:"7,keyasint,omitempty"`
+	// WaitedFor is the limit that held the run before it started.
+	WaitedFor string `cbor:"8,keyasint,omitempty"`
+	// InFavourOf is the run for which this one was dismissed.
+	InFavourOf int64 `cbor:"9,keyasint,omitempty"`
 	// Lineage places the run in a trace.
 	Lineage *lineage `cbor:"20,keyasint,omitempty"`
 }
@@ -95,13 +103,13 @@ func (e *Engine) openNotes(data []byte) (n notes, err error) {
 }
 
 func (s *shelf) encodeNotes() []byte {
-	if n := &s.notes; !n.Sealed && n.Steps == nil && n.Blobs == 0 && n.Lineage == nil {
+	if n := &s.notes; !n.Sealed && n.Steps == nil && n.Blobs == 0 && n.Terms == nil && n.Heirlooms == nil && n.WaitedFor == "" && n.Lineage == nil {
 		return nil
 	}
 	return s.seal(mustEncode(&s.notes))
 }
 
-func mustEncode[T notes | letter | fault.Fault](record *T) []byte {
+func mustEncode[T notes | letter | fault.Fault | grant | []flow.Claim](record *T) []byte {
 	data, err := cbor.Marshal(record)
 	if err != nil {
 		panic(err) // these types always encode

@@ -87,18 +87,21 @@ func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) 
 	e.number(t, []*draft{d}, now)
 	id, source := d.row.ID, d.row.Source
 	a := acceptance{tenant: t, stored: make(chan reply, 1), position: t.backlog.FromSource(source)}
+	if d.row.Lane != source {
+		a.position = t.backlog.LaneSize(d.row.Lane) + 1
+	}
 	if watch {
 		a.ended = t.watch(id)
 	}
-	if d.Input.Size() < heavy && e.prompt(t) && t.backlog.Admit(now, source) {
+	if d.Input.Size() < heavy && e.prompt(t) && d.mayGo(t, now) && t.backlog.Admit(now, source) {
 		// Its first commit will hold all that it has done by then.
-		r := &run{engine: e, tenant: t, id: id, source: source, inLane: true, row: d.row, workflow: d.Workflow, input: d.Input}
+		r := &run{engine: e, tenant: t, id: id, source: source, lane: d.row.Lane, row: d.row, wake: fromMicros(d.row.WakeAt), workflow: d.Workflow, input: d.Input}
 		c := r.change()
 		r.shelf = d.shelve(&r.row, &c.ops)
 		claim.remember(id, &c.ops)
 		c.orders = append(c.orders, &order{reply: a.stored})
 		e.moveIn(r, footprint(&r.row, r.shelf.notes.Blobs))
-		e.lineUp(r, now)
+		e.lineUp(r, t.admit(id, source, d.notes.Terms, now), now)
 		e.mu.Unlock()
 		return a, nil
 	}
@@ -137,7 +140,10 @@ func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
 	}
 	sources := make([]string, len(drafts))
 	for i, d := range drafts {
-		sources[i] = d.row.Source
+		// Runs with keys in one batch may be in each other's way.
+		if d.mayGo(t, now) && (i == 0 || len(d.notes.Terms.claims()) == 0) {
+			sources[i] = d.row.Source
+		}
 	}
 	overflow, refused := t.backlog.Overflows(now, sources, e.open.Load())
 	switch {

@@ -114,11 +114,11 @@ func spellRate(rate flow.Rate) string {
 func (e *Engine) active(t *tenant) int64 {
 	n := t.backlog.Waiting()
 	for _, r := range t.live {
-		if !r.inLane && (r.busy || r.queued || r.saving || r.loading || r.tickets > 0 || r.saved.Status == store.Running) {
+		if r.lane == "" && (r.busy || r.queued || r.saving || r.loading || r.tickets > 0 || r.saved.Status == store.Running) {
 			n++
 		}
 	}
-	if t.runningFrom != 0 || t.rewinds > 0 || t.hasLetters || t.timersBehind || t.deliveries.backlog > 0 {
+	if t.runningFrom != 0 || t.rewinds > 0 || t.hasLetters || t.timersBehind || t.deliveries.backlog > 0 || len(t.grants) > 0 || t.waiters.Any() {
 		n++ // at least one more is on disk
 	}
 	return n

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,14 @@ type tenant struct {
 	pacer      *run // see lineOpen
 	emails     flow.Window
 
+	waiters   flow.Waiters
+	grants    map[grantKey]*grant // on their way to their runs
+	enlisting int                 // waiters on their way to the disk
+	rulesUpTo int64               // the newest workflow whose rules the backlog is known to have
+	cycles    cycleSearch
+	// The last turn had to move some members, so the next reads a whole page.
+	sifting, siftingWaiters bool
+
 	work          flow.Queue[*run]
 	ready         flow.Queue[ticket]
 	issued, spent int64 // tickets, for positions
@@ -37,6 +46,8 @@ type tenant struct {
 	inFlight      int
 
 	// Where to look on disk for runs that need to be loaded. Zero is nowhere.
+	screenFrom      int64
+	burstAt         time.Time // when the first burst is due
 	runningFrom     int64
 	rewinds         int // looks at the disk that are put off after a failure
 	timerFrom       store.Timer
@@ -67,11 +78,54 @@ type tenant struct {
 func (e *Engine) tenant(org *directory.Org, now time.Time) *tenant {
 	t := e.tenants[org.ID]
 	if t == nil {
-		t = &tenant{id: org.ID, live: map[int64]*run{}, watchers: map[int64][]chan *store.Run{}, backlog: flow.NewBacklog(now, org.Plan.Quotas())}
+		t = &tenant{id: org.ID, live: map[int64]*run{}, watchers: map[int64][]chan *store.Run{}}
+		t.org.Store(org)
+		e.clearLimits(t, now)
 		t.adopt(org, now)
 		e.tenants[org.ID] = t
 	}
 	return t
+}
+
+// clearLimits gives a tenant limits with nothing waiting and nothing taken.
+func (e *Engine) clearLimits(t *tenant, now time.Time) {
+	org := t.org.Load()
+	t.backlog, t.waiters, t.grants = flow.NewBacklog(now, org.Plan.Quotas()), flow.NewWaiters(now), map[grantKey]*grant{}
+	t.backlog.Ageing = firstID(time.UnixMicro(e.Settings.PriorityAgeing.Microseconds()))
+	t.waiters.Ageing = t.backlog.Ageing
+	t.waiters.Keys.Set(now, org.Limits)
+	e.adoptRules(t, now)
+}
+
+func (e *Engine) adoptRules(t *tenant, now time.Time) {
+	limits := map[string]flow.Limit{}
+	for rule, limit := range e.Catalog.Rules(t.id) {
+		limits[rule] = flow.Limit{Concurrency: limit}
+	}
+	if t.backlog.Keys.Set(now, limits) {
+		e.recall(t, math.MinInt64, now)
+		e.crave(t, now)
+	}
+}
+
+// followRules sees to it that a run never meets the backlog before the rules of its definition do.
+func (e *Engine) followRules(t *tenant, workflow int64, terms *terms, now time.Time) {
+	if len(terms.claims()) > 0 && workflow > t.rulesUpTo {
+		t.rulesUpTo = workflow
+		e.adoptRules(t, now)
+	}
+}
+
+// workflowAdded applies a new version's concurrency limits to all that waits, at once.
+func (e *Engine) workflowAdded(w *catalog.Workflow) {
+	if len(w.Rules) == 0 && len(e.Catalog.Rules(w.Org)) == 0 {
+		return
+	}
+	org := e.Directory.OrgByID(w.Org)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	e.adoptRules(e.tenant(org, now), now)
 }
 
 func (t *tenant) adopt(org *directory.Org, now time.Time) {
@@ -90,9 +144,16 @@ func (e *Engine) orgChanged(org *directory.Org) {
 	t.adopt(org, now)
 	if old.Quotas() != org.Plan.Quotas() {
 		t.backlog.Set(now, org.Plan.Quotas())
-		e.recall(t, 0, now)
+		e.recall(t, math.MinInt64, now)
 	}
 	c := &change{tenant: t}
+	if t.waiters.Keys.Set(now, org.Limits) {
+		var memory time.Duration
+		for name := range org.Limits {
+			memory = max(memory, t.waiters.Keys.Memory(name))
+		}
+		c.ops.RememberGrants(t.id, limitsQuota, now, memory)
+	}
 	if old != org.Plan {
 		c.ops.RememberGrants(t.id, runsQuota, now, t.backlog.Memory())
 		c.ops.RememberGrants(t.id, emailsQuota, now, t.emails.Memory())

@@ -14,6 +14,9 @@ type turn struct {
 	failed  error
 	// begins says that the run has just left the backlog, at the time at.
 	begins bool
+	given  admission
+	// heldBy is the setting that the permit was waited for under.
+	heldBy string
 	// permit is the right to start one task at the time at.
 	permit *ticket
 	// counted says that the task rate limit has counted the permit.
@@ -71,11 +74,12 @@ func (e *Engine) nextWork(t *turn, now time.Time) bool {
 			r.tenant.pacer = nil
 			e.openLine(r.tenant)
 		}
-		begins := r.admitted && len(r.mail) == 0 && e.lineOpen(r.tenant)
+		idle := r.admitted && len(r.mail) == 0 && !r.busy && !r.expired(now)
+		begins := idle && e.lineOpen(r.tenant)
 		switch r.queued = false; {
 		case r.busy:
 			r.again = true
-		case r.gone, r.admitted && !begins && r.stored && !r.unsaved && len(r.mail) == 0 && r.failure == nil:
+		case r.gone, idle && !begins && r.stored && !r.unsaved && r.failure == nil:
 		default:
 			e.startTurn(t, r, now, begins)
 			return true
@@ -95,7 +99,8 @@ func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 		backlog.Start(now, r.source)
 		r.tenant.left++
 		r.tenant.load.lastBegun = fromMicros(r.row.CreatedAt)
-		t.begins, t.memory, r.inLane, r.admitted = true, backlog.Memory(), false, false
+		t.begins, t.memory, t.given = true, backlog.Memory(), r.admission
+		r.lane, r.admitted, r.admission = "", false, admission{}
 		e.advanceLine(r.tenant, now)
 	}
 }
@@ -115,7 +120,7 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 		e.discard(t, now)
 		return replaced
 	}
-	e.matchLane(r, r.row.Status == store.Pending, now)
+	e.matchLane(r, r.row.Lane, now)
 	e.issueTickets(r, now)
 	if c := r.next; c != nil && c.sealed {
 		r.next, r.saving = nil, true
@@ -133,20 +138,6 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 	r.restless = time.Time{}
 	e.rest(r, now)
 	return replaced
-}
-
-// matchLane makes the backlog count the run if, and only if, it is pending.
-func (e *Engine) matchLane(r *run, pending bool, now time.Time) {
-	switch backlog := r.tenant.backlog; {
-	case r.inLane && !pending:
-		backlog.Leave(now, r.source, r.admitted)
-		r.tenant.left++
-		r.inLane, r.admitted = false, false
-		e.advanceLine(r.tenant, now)
-	case !r.inLane && pending:
-		backlog.Join(now, r.source)
-		r.inLane = true
-	}
 }
 
 func (t *turn) startGrant() store.Grant {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -52,13 +53,24 @@ func (t *turn) guarded(f func() error) (err error) {
 }
 
 func (t *turn) advance() error {
+	if t.begins && len(t.given.Holds) > 0 {
+		t.keepSlots(0, t.given.Holds)
+	}
+	var err error
 	if t.input == nil {
-		if err := t.open(t.at); err != nil {
-			return err
-		}
+		err = t.open(t.at)
 	}
 	if t.begins {
-		t.begin()
+		t.shelf.notes.Holds = t.given.Holds // even if it cannot be read, so that its end frees them
+	}
+	if t.begins && err == nil {
+		err = t.begin()
+	}
+	if err != nil {
+		return err
+	}
+	if t.expired(t.at) {
+		t.cancel(expired, t.at)
 	}
 	for len(t.letters) > 0 {
 		if err := t.read(t.letters[0], t.at); err != nil {
@@ -69,6 +81,11 @@ func (t *turn) advance() error {
 	}
 	if t.machine != nil && t.row.Status != store.Suspended && !t.closing {
 		t.interpret()
+	}
+	if t.row.Status == store.Suspended || t.closing || len(t.grants) > 0 && t.stepsDue(t.at).After(t.at) {
+		t.returnGrants()
+	} else if len(t.grants) == 0 {
+		t.granting = nil
 	}
 	switch {
 	case t.dirty && t.canSave:
@@ -81,16 +98,30 @@ func (t *turn) advance() error {
 	return nil
 }
 
-func (t *turn) begin() {
-	if t.machine == nil {
-		t.machine = interp.New(t.workflow.Def, t.run, t.input)
-	}
-	t.row.Status, t.row.StartedAt = store.Running, t.at.UnixMicro()
-	c := t.change()
-	if t.memory > 0 {
+// noticeable is the shortest wait before a start that a limit is named for.
+const noticeable = 50 * time.Millisecond
+
+func (t *turn) begin() error {
+	n := &t.shelf.notes
+	t.row.Standing, t.wake = store.Standing{Status: store.Running, StartedAt: t.at.UnixMicro()}, time.Time{}
+	if c := t.change(); t.memory > 0 {
 		c.ops.AddGrant(t.startGrant())
 	}
-	t.announce("started", t.at, nil)
+	if t.at.Sub(fromMicros(t.row.CreatedAt)) > noticeable {
+		n.WaitedFor = cmp.Or(n.WaitedFor, t.given.WaitedFor, t.heldBy)
+	}
+	if t.row.State != nil { // it was retried, and has waited for its keys
+		if err := t.decode(); err != nil {
+			return err
+		}
+		t.machine.Retry(t.at)
+		return nil
+	}
+	t.machine = interp.New(t.workflow.Def, t.run, t.input)
+	if t.announce("started", t.at, nil); n.Terms != nil && n.Terms.Broken != "" {
+		t.machine.Abort(fault.Expression.New("%s", n.Terms.Broken), t.at)
+	}
+	return nil
 }
 
 // interpret goes as far as the limits and the time slice allow.
@@ -142,12 +173,12 @@ func (t *turn) startNext(now time.Time) bool {
 	f := t.waiting.Front()
 	if t.permit != nil && t.permit.frame == nil {
 		t.permit.frame = t.waiting.PopFront()
-		return t.usePermit(f)
+		return t.usePermit(f) || !t.machine.CanStart(f)
 	}
 	if !t.engine.open.Load() || !t.mayStart(f, now) {
 		return false
 	}
-	t.start(t.waiting.PopFront(), now)
+	t.start(t.waiting.PopFront(), now, false)
 	return true
 }
 
@@ -173,16 +204,8 @@ func (t *turn) usePermit(f *interp.Frame) bool {
 		t.dirty = true
 		return false
 	}
-	t.permit.used = true
-	c := t.change()
-	earlier := len(c.calls)
-	t.start(f, t.at)
-	t.carryOut(t.at)
-	for _, call := range c.calls[earlier:] {
-		t.engine.dispatch(call)
-	}
-	c.calls = c.calls[:earlier]
-	return true
+	t.permit.used = t.start(f, t.at, true)
+	return t.permit.used
 }
 
 // mayStart asks the run's stepRate and, for an effect, gets a call slot.
@@ -209,13 +232,34 @@ func (r *run) stepsDue(now time.Time) time.Time {
 	return r.steps.Nth(now, 1)
 }
 
-func (t *turn) start(f *interp.Frame, now time.Time) {
+// start starts a leaf that only named limits could still hold, and reports whether they did not.
+func (t *turn) start(f *interp.Frame, now time.Time, withPermit bool) bool {
+	if t.machine.Limited(f) {
+		return t.startLimited(f, now, withPermit)
+	}
+	t.startLeaf(f, now, withPermit)
+	return true
+}
+
+// startLeaf sends the leaf's call at once if it is told that the state before it is stored.
+func (t *turn) startLeaf(f *interp.Frame, now time.Time, stored bool) {
 	if t.steps.Memory() > 0 {
 		t.steps.Add(flow.Grant{At: now, N: 1})
 	}
+	if t.row.HeldBy == heldByStepRate {
+		f.Blame(heldByStepRate)
+	}
+	f.Blame(t.heldBy)
 	t.tenant.started.Add(1)
+	c := t.change()
+	earlier := len(c.calls)
 	t.machine.Start(f, now)
-	t.dirty = true
+	if t.carryOut(now); stored {
+		for _, call := range c.calls[earlier:] {
+			t.engine.dispatch(call)
+		}
+		c.calls = c.calls[:earlier]
+	}
 }
 
 // wreck faults a run that cannot be read or stepped. Its last stored state
@@ -226,6 +270,9 @@ func (t *turn) wreck(cause error) error {
 	}
 	for _, cancel := range t.calls {
 		cancel()
+	}
+	if err := t.forfeit(); err != nil {
+		return err
 	}
 	t.machine, t.calls = nil, nil
 	t.waiting.Clear()

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/interp"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/vault"
@@ -71,7 +72,10 @@ func (e *Engine) view(org *directory.Org, row *store.Run, position int64) (*clie
 	if err != nil {
 		return nil, err
 	}
-	v.Input = mask.JSON(input.Encoded())
+	v.Input, v.InFavourOf, v.WaitedFor = mask.JSON(input.Encoded()), e.Name(s.notes.InFavourOf), s.notes.WaitedFor
+	if priority := s.notes.Terms.priority(); priority != flow.DefaultPriority {
+		v.Priority = priority
+	}
 	if row.Status.Ended() {
 		outcome, reason, err := s.outcome()
 		if v.Reason, v.Error = reason, viewFault(mask, outcome.Fault); outcome.Output != nil {

@@ -18,15 +18,18 @@ type change struct {
 	row    store.Run
 	sealed bool
 
-	calls   []*call
-	looks   []interp.Look
-	tickets []ticket
-	orders  []*order
-	born    []*store.Run // new runs, which start out on disk
-	pending []*store.Run // new runs that it stages
-	staged  bool         // those born are accepted whatever becomes of this change
-	letters bool
-	outbox  bool
+	calls    []*call
+	looks    []interp.Look
+	tickets  []ticket
+	orders   []*order
+	born     []*store.Run // new runs, which start out on disk
+	pending  []*store.Run // new runs that it stages
+	staged   bool         // those born are accepted whatever becomes of this change
+	facts    []fact
+	taken    []fact // undo what its run has taken, should it not be stored
+	enlisted int
+	letters  bool
+	outbox   bool
 
 	testimony testimony
 	// done is called under the mutex.
@@ -96,6 +99,7 @@ func (e *Engine) write() {
 			if e.stir(began); began.Sub(swept) > 100*time.Millisecond {
 				swept = began
 				batch[0].ops.ForgetGrants(began, 5000)
+				batch[0].ops.ForgetPauses(began)
 			}
 			e.batch = spare
 			e.mu.Unlock()
@@ -147,8 +151,12 @@ func (e *Engine) finish(c *change, now time.Time) {
 		e.undo(c, unstored(c.err), now)
 	} else if t := c.tenant; t != nil {
 		for _, row := range c.born {
-			t.offer(row.ID, row.Source, row.Standing, now)
+			e.arrive(t, row.ID, row.Standing, now)
 		}
+		for i := range c.facts {
+			e.apply(t, &c.facts[i], now)
+		}
+		t.enlisting -= c.enlisted
 		t.hasLetters = t.hasLetters || c.letters
 		if c.outbox {
 			e.hooks.Outbox(t.id)
@@ -156,7 +164,7 @@ func (e *Engine) finish(c *change, now time.Time) {
 		if c.run != nil {
 			e.saved(c, now)
 		}
-		if c.letters || len(c.born) > 0 {
+		if c.letters || len(c.born)+len(c.facts) > 0 {
 			e.crave(t, now)
 		}
 	}
@@ -173,13 +181,12 @@ func (e *Engine) saved(c *change, now time.Time) {
 		}
 		t.notify(r.id, &c.row)
 	}
-	if r.stored && c.row.Status == store.Pending && r.saved.Status != store.Pending {
-		e.recall(t, r.id, now) // a resumed run gets its place back
-		t.backlog.Offer(now, r.source, r.id)
+	if r.stored && c.row.Lane != "" && c.row.Lane != r.saved.Lane {
+		e.arrive(t, r.id, c.row.Standing, now) // a resumed run gets its place back
 	}
 	r.saving, r.stored, r.saved = false, true, c.row.Standing
 	for _, call := range c.calls {
-		e.dispatch(call)
+		e.send(call, now)
 	}
 	for _, look := range c.looks {
 		e.goroutine.Go(func() { e.look(r, look) })
@@ -203,12 +210,26 @@ func (e *Engine) saved(c *change, now time.Time) {
 func (e *Engine) undo(c *change, cause error, now time.Time) {
 	for _, row := range slices.Concat(c.born, c.pending) {
 		if row.Status == store.Pending && !c.staged {
-			c.tenant.backlog.Leave(now, row.Source, false)
+			c.tenant.leave(row.Lane, row.Source, now)
 		}
 	}
 	for _, call := range c.calls {
-		call.cancel()
+		if call.cancel(); call.grant != nil {
+			c.tenant.count(call.grant, time.Time{}, now)
+		}
 		e.freeSlot(c.tenant)
+	}
+	for i := range c.taken {
+		e.apply(c.tenant, &c.taken[i], now)
+	}
+	for i, f := range c.facts {
+		if f.Kind == used {
+			c.tenant.doubt(&c.facts[i])
+		}
+	}
+	if c.tenant != nil {
+		c.tenant.enlisting -= c.enlisted
+		e.crave(c.tenant, now)
 	}
 	for _, o := range c.orders {
 		o.reply <- reply{err: cause}

@@ -111,8 +111,8 @@ func ParseLane(name string) Lane {
 	return l
 }
 
-// with returns the lane that also has a claim, and whether that is another lane.
-func (l Lane) with(c Claim) (Lane, bool) {
+// With returns the lane that also has a claim, and whether that is another lane.
+func (l Lane) With(c Claim) (Lane, bool) {
 	if slices.ContainsFunc(l.Claims, c.Same) {
 		return l, false
 	}

@@ -92,20 +92,25 @@ func (b *Backlog) unparked() (lanes []*lane) {
 	return lanes
 }
 
-// Blocked returns the claim that holds up a member of a lane at a position, and
-// when its rate will let it go. That time is zero where no rate decides.
-func (k *Keys) Blocked(now time.Time, claims []Claim, position int64) (c Claim, at time.Time, blocked bool) {
-	if c, blocked = k.Refusal(now, claims); !blocked {
-		return c, at, false
+// Limit returns that of a rule.
+func (k *Keys) Limit(rule string) Limit { return k.rule(rule).Limit }
+
+// Blocked returns the claim that holds up the member in a position of a lane, and
+// whether its slots are all taken. The time is when its rate or its pause will
+// let that member go, or zero where those do not decide.
+func (k *Keys) Blocked(now time.Time, claims []Claim, position int64) (c Claim, at time.Time, full bool) {
+	c, refused := k.Refusal(now, claims)
+	if !refused {
+		c = claims[0] // it is between two grants
 	}
 	r := k.rule(c.Rule)
-	key := r.find(now, c.Key)
-	if key == nil || key.pace == nil || r.Paused || r.paused[c.Key] || !r.mayBorrow(c) && !r.hasSlot(c.Key, c.cost()) {
-		return c, at, true
+	key, full := r.find(now, c.Key), !r.mayBorrow(c) && !r.hasSlot(c.Key, c.cost())
+	if key == nil || key.pace == nil || r.Paused || r.paused[c.Key] || full {
+		return c, at, full
 	}
 	at = later(now, key.pace.opens(now, min(c.cost(), r.Most())))
 	if r.Rate.Limit > 0 {
 		at = at.Add(time.Duration(min(float64(position-1)*float64(c.cost())*float64(key.pace.interval()), 1<<62)))
 	}
-	return c, at, true
+	return c, at, false
 }

@@ -92,7 +92,7 @@ func (b *Backlog) Sort(now time.Time, turn Turn, member int64, claims []Claim) (
 	}
 	own := ParseLane(turn.Lane)
 	for _, c := range claims {
-		next, other := own.with(c)
+		next, other := own.With(c)
 		switch open := b.Keys.opens(now, c).Equal(now); {
 		case open && other && b.Keys.waking(now, c):
 			return turn.Lane, true

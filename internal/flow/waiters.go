@@ -39,8 +39,11 @@ func (w Waiters) Take(now time.Time, turn Turn) bool {
 func (b *Backlog) LaneFor(now time.Time, l Lane, claims []Claim) Lane {
 	for _, c := range claims {
 		if c.Key == "" || !b.Keys.opens(now, c).Equal(now) {
-			l, _ = l.with(c)
+			l, _ = l.With(c)
 		}
 	}
 	return l
 }
+
+// Any reports whether any task waits.
+func (w Waiters) Any() bool { return len(w.lanes) > 0 }

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"time"
+
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/topic"
 )
@@ -90,6 +92,7 @@ type Started struct{ Entry Entry }
 // Release gives up whatever a request has: a place in a queue, a grant or slots.
 type Release struct {
 	Request Request
-	// TimedOut says that its call was under way, and took too long.
+	// TimedOut says that its call was under way, since Sent, and took too long.
 	TimedOut bool
+	Sent     time.Time
 }

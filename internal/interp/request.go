@@ -194,7 +194,7 @@ func (r *Run) reclaim(f *Frame) {
 // letGo ends a leaf's request. The cause is what cut its attempt short, if anything did.
 func (r *Run) letGo(f *Frame, cause *fault.Fault) {
 	if q := f.Request; q != nil && q.Stage != Unasked {
-		r.command(Release{Request: *q, TimedOut: f.Phase == calling && cause != nil && cause.Type == fault.Timeout.Type()})
+		r.command(Release{Request: *q, Sent: f.StartedAt.time(), TimedOut: f.Phase == calling && cause != nil && cause.Type == fault.Timeout.Type()})
 		delete(r.queued, q.ID)
 	}
 	f.Request, f.Pushback = nil, nil

@@ -54,7 +54,7 @@ type Run struct {
 	agenda   deque.Deque[*Frame] // frames with a step to take
 	ready    deque.Deque[*Frame] // leaves that the caller has not yet collected
 	awaiting map[uint64]*Frame   // by visit: leaves that expect something from outside
-	queued map[int64]*Frame // by request: leaves that wait for named limits
+	queued   map[int64]*Frame    // by request: leaves that wait for named limits
 	heard    map[int64]bool      // events consumed since the run was decoded
 	turns    uint64
 	commands []Command

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 
 	"github.com/fxamacker/cbor/v2"
@@ -54,6 +55,9 @@ func (r *Reader) Staged() ([][]*Run, error) {
 		var data []byte
 		if err = rows.Scan(&data); err == nil {
 			err = cbor.Unmarshal(data, &runs)
+		}
+		for _, run := range runs {
+			run.Lane = cmp.Or(run.Lane, run.Source) // format 4 had no other lanes
 		}
 		return runs, err
 	}, `SELECT runs FROM staged ORDER BY first_run`)

@@ -44,7 +44,7 @@ type Run struct {
 	// Place is the run's number in its lane.
 	Place int64 `cbor:"9,keyasint"`
 
-	Standing `cbor:"-"`
+	Standing `cbor:"12,keyasint,omitempty"`
 	// Result is the output, the fault or the reason for cancelling.
 	Result []byte `cbor:"-"`
 	// Records is the last number given to one of the run's blobs or pieces of history.
@@ -58,17 +58,14 @@ type Run struct {
 // Standing is the part of a run that stays the same through most steps. It is
 // written apart, because writing an indexed column costs even if it is unchanged.
 type Standing struct {
-	Status             Status
-	HeldBy             string
-	WakeAt             int64
-	StartedAt, EndedAt int64
-}
-
-func (r *Run) lane() any {
-	if r.Status != Pending {
-		return nil
-	}
-	return r.Source
+	Status Status `cbor:"-"`
+	// Lane is set while the run is pending, and only then.
+	Lane   string `cbor:"1,keyasint,omitempty"`
+	HeldBy string `cbor:"-"`
+	// WakeAt is when the run has something to do. For one that has not started, that is to expire.
+	WakeAt    int64 `cbor:"2,keyasint,omitempty"`
+	StartedAt int64 `cbor:"-"`
+	EndedAt   int64 `cbor:"-"`
 }
 
 // InsertRun stores a new run.
@@ -77,7 +74,7 @@ func (o *Ops) InsertRun(r *Run) {
 		status, lane, place, held_by, wake_at, started_at, ended_at, result, records, notes, state, history)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.ID, r.Org, r.Workflow, r.Family, r.Source, r.Parent, r.ParentVisit, r.Depth, r.CreatedAt, r.Input,
-		int64(r.Status), r.lane(), r.Place, r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History)
+		int64(r.Status), nullable(r.Lane), r.Place, r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History)
 }
 
 // UpdateRun stores a run whose standing was last stored as before.
@@ -88,16 +85,26 @@ func (o *Ops) UpdateRun(r *Run, before Standing) {
 	}
 	o.add(`UPDATE runs SET status = ?, lane = ?, held_by = ?, wake_at = ?, started_at = ?, ended_at = ?,
 		result = ?, records = ?, notes = ?, state = ?, history = ? WHERE id = ?`,
-		int64(r.Status), r.lane(), r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History, r.ID)
+		int64(r.Status), nullable(r.Lane), r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History, r.ID)
+}
+
+// MoveRun puts a pending run into another lane.
+func (o *Ops) MoveRun(id int64, lane string) {
+	o.add(`UPDATE runs SET lane = ? WHERE id = ? AND lane IS NOT NULL`, lane, id)
+}
+
+// SetInput replaces the input of a run that has not started.
+func (o *Ops) SetInput(id int64, input []byte) {
+	o.add(`UPDATE runs SET input = ? WHERE id = ?`, input, id)
 }
 
 const selectRun = `SELECT id, org, workflow, family, source, parent, parent_visit, depth, created_at, input,
-	status, place, held_by, coalesce(wake_at, 0), started_at, ended_at, result, records, notes, state, history FROM runs `
+	status, coalesce(lane, ''), place, held_by, coalesce(wake_at, 0), started_at, ended_at, result, records, notes, state, history FROM runs `
 
 func scanRun(rows *sql.Rows) (*Run, error) {
 	r := new(Run)
 	return r, rows.Scan(&r.ID, &r.Org, &r.Workflow, &r.Family, &r.Source, &r.Parent, &r.ParentVisit, &r.Depth, &r.CreatedAt, &r.Input,
-		(*int64)(&r.Status), &r.Place, &r.HeldBy, &r.WakeAt, &r.StartedAt, &r.EndedAt, &r.Result, &r.Records, &r.Notes, &r.State, &r.History)
+		(*int64)(&r.Status), &r.Lane, &r.Place, &r.HeldBy, &r.WakeAt, &r.StartedAt, &r.EndedAt, &r.Result, &r.Records, &r.Notes, &r.State, &r.History)
 }
 
 // Run returns one of an org's runs, or ErrNotFound.
@@ -149,7 +156,7 @@ func (r *Reader) HeadPlace(org int64, lane string) (int64, error) {
 	return one(r, scanValue[int64], `SELECT place FROM runs WHERE org = ? AND lane = ? ORDER BY id LIMIT 1`, org, lane)
 }
 
-// Ahead counts the runs before one in its lane. It reads an index entry for each.
-func (r *Reader) Ahead(org int64, lane string, id int64) (int64, error) {
-	return one(r, scanValue[int64], `SELECT count(*) FROM runs WHERE org = ? AND lane = ? AND id < ?`, org, lane, id)
+// Ahead counts the runs before one in its lane, up to a number. It reads an index entry for each.
+func (r *Reader) Ahead(org int64, lane string, id, most int64) (int64, error) {
+	return one(r, scanValue[int64], `SELECT count(*) FROM (SELECT 1 FROM runs WHERE org = ? AND lane = ? AND id < ? LIMIT ?) AS ahead`, org, lane, id, most)
 }

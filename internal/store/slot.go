@@ -92,7 +92,9 @@ func (o *Ops) PutPause(p Pause) {
 }
 
 // ForgetPauses removes those that are over.
-func (o *Ops) ForgetPauses(now time.Time) { o.add(`DELETE FROM pauses WHERE until < ?`, now.UnixMicro()) }
+func (o *Ops) ForgetPauses(now time.Time) {
+	o.add(`DELETE FROM pauses WHERE until < ?`, now.UnixMicro())
+}
 
 // Pauses yields those that are not over.
 func (r *Reader) Pauses(now time.Time) iter.Seq2[Pause, error] {
@@ -102,4 +104,9 @@ func (r *Reader) Pauses(now time.Time) iter.Seq2[Pause, error] {
 		p.Until = time.UnixMicro(until)
 		return p, err
 	}, `SELECT org, rule, key, until FROM pauses WHERE until >= ?`, now.UnixMicro())
+}
+
+// TaskSlots returns those that a run's tasks hold.
+func (r *Reader) TaskSlots(run int64) ([]Slot, error) {
+	return all(r, scanSlot, selectSlot+`WHERE run = ? AND request > 0`, run)
 }

@@ -69,3 +69,8 @@ func (r *Reader) WaiterLanes() iter.Seq2[LaneSummary, error] {
 func (r *Reader) WaitersAhead(w *Waiter, most int64) (int64, error) {
 	return one(r, scanValue[int64], `SELECT count(*) FROM (SELECT 1 FROM waiters WHERE org = ? AND lane = ? AND id < ? LIMIT ?) AS ahead`, w.Org, w.Lane, w.ID, most)
 }
+
+// WaitersOf returns a run's. It has no index, being only for a run that is damaged.
+func (r *Reader) WaitersOf(run int64) ([]*Waiter, error) {
+	return all(r, scanWaiter, selectWaiter+`WHERE run = ?`, run)
+}

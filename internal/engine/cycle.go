@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/store"
+)
+
+// cyclePause is the least time between two searches for a cycle.
+const cyclePause = 250 * time.Millisecond
+
+// A cycleSearch looks for runs that wait for each other's keys. Only a run that
+// waits while it pins a slot can close a cycle, so most orgs never have one.
+type cycleSearch struct{ running, again bool }
+
+func (e *Engine) suspectCycle(t *tenant) {
+	s := &t.cycles
+	if s.again = true; !s.running && e.phase == serving {
+		s.running = true
+		e.goroutine.Go(func() { e.searchCycles(t) })
+	}
+}
+
+func (e *Engine) searchCycles(t *tenant) {
+	var last []flow.Link
+	for pause := cyclePause; e.pause(pause); {
+		e.mu.Lock()
+		t.cycles.running, t.cycles.again = t.cycles.again, false
+		running := t.cycles.running
+		e.mu.Unlock()
+		if !running {
+			return
+		}
+		began := time.Now()
+		cycle, err := e.findCycle(t)
+		// Its reads are not of one moment, so a cycle counts when it is seen twice.
+		if len(cycle) > 0 && slices.Equal(cycle, last) {
+			c := &change{tenant: t, letters: true}
+			c.ops.PostLetter(t.id, cycle[0].Run, letter{Kind: deadlocked, Text: e.describeCycle(cycle)}.encode())
+			err = e.commit(c, nil)
+		}
+		if last, pause = cycle, max(cyclePause, 10*time.Since(began)); err != nil || len(cycle) > 0 {
+			e.mu.Lock()
+			t.cycles.again = true
+			e.mu.Unlock()
+		}
+	}
+}
+
+// pause reports whether the node is still serving.
+func (e *Engine) pause(length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-e.stopping:
+		return false
+	}
+}
+
+// namedMark tells a named limit from a concurrency rule of the same name.
+const namedMark = "limit "
+
+func (e *Engine) findCycle(t *tenant) ([]flow.Link, error) {
+	runs, errRuns := e.Store.PinningRuns(t.id)
+	waiters, err := e.Store.PinningWaiters(t.id)
+	if err = errors.Join(errRuns, err); err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		waiters = append(waiters, &store.Waiter{Run: run})
+	}
+	slices.SortFunc(waiters, func(a, b *store.Waiter) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID)) })
+	var waits []flow.Wait
+	for _, w := range waiters {
+		row, err := e.Store.Run(t.id, w.Run)
+		if err != nil {
+			return nil, err
+		}
+		if n, err := e.openNotes(row.Notes); err == nil && (w.ID != 0 || row.Status == store.Pending) {
+			waits = append(waits, n.wait(w))
+		}
+	}
+	limits, rules := t.org.Load().Limits, e.Catalog.Rules(t.id)
+	return flow.Deadlock(waits, func(rule string) flow.Limit {
+		if name, named := strings.CutPrefix(rule, namedMark); named {
+			return limits[name]
+		}
+		return flow.Limit{Concurrency: rules[rule]}
+	}), nil
+}
+
+// wait describes a task's wait or, for a waiter without a number, that of its pending run.
+func (n *notes) wait(w *store.Waiter) flow.Wait {
+	wait := flow.Wait{Run: w.Run, Claims: n.Terms.claims(), Pins: n.Holds}
+	if w.ID != 0 {
+		wait.Claims = nil
+		_ = decoding.Unmarshal(w.Claims, &wait.Claims) // damaged, it waits for nothing
+		for i := range wait.Claims {
+			wait.Claims[i].Rule = namedMark + wait.Claims[i].Rule
+		}
+	}
+	for _, h := range n.Heirlooms {
+		if h.Named {
+			h.Hold.Rule = namedMark + h.Hold.Rule
+		}
+		wait.Pins = append(wait.Pins, h.Hold)
+	}
+	return wait
+}
+
+func (e *Engine) describeCycle(cycle []flow.Link) string {
+	links := make([]string, len(cycle))
+	for i, link := range cycle {
+		what := "the " + link.Claim.Rule
+		if !strings.HasPrefix(link.Claim.Rule, namedMark) {
+			what = "the concurrency limit " + link.Claim.Rule
+		}
+		if link.Claim.Key != "" {
+			what = fmt.Sprintf("the key %q of %s", link.Claim.Key, what)
+		}
+		links[i] = fmt.Sprintf("%s waits for %s, which is held until %s ends", e.Name(link.Run), what, e.Name(cycle[(i+1)%len(cycle)].Run))
+	}
+	return "a cycle of waits, of which this run is the youngest: " + strings.Join(links, "; ")
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/internal/effect"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/store"
+)
+
+// mostGrants bounds those of an org that are on their way to their runs.
+const mostGrants = 1024
+
+// A grant is named limits given to one request. It holds its place in their
+// rates until the run says that it was used or withdrawn. The cbor keys are a stored format.
+type grant struct {
+	ID    int64        `cbor:"1,keyasint"`
+	Round int64        `cbor:"2,keyasint"`
+	At    int64        `cbor:"3,keyasint,omitempty"`
+	Holds []flow.Hold  `cbor:"4,keyasint,omitempty"`
+	Paced []flow.Claim `cbor:"5,keyasint,omitempty"`
+	// Memory is how long its use must be stored.
+	Memory time.Duration `cbor:"6,keyasint,omitempty"`
+	// suspect says that a process may have sent its call and died before it could say so.
+	suspect bool
+}
+
+type grantKey struct{ id, round int64 }
+
+func (t *tenant) grant(id, round int64, claims []flow.Claim, now time.Time) *grant {
+	g := &grant{ID: id, Round: round, At: now.UnixMicro()}
+	g.Holds, g.Paced = t.waiters.Keys.Take(now, claims, id)
+	for _, c := range g.Paced {
+		g.Memory = max(g.Memory, t.waiters.Keys.Memory(c.Rule))
+	}
+	return g
+}
+
+// count has a grant's rates count its call as sent at a time or, for zero, not at all.
+func (t *tenant) count(g *grant, sent, now time.Time) {
+	for _, c := range g.Paced {
+		if sent.IsZero() {
+			t.waiters.Keys.Unsent(now, c)
+		} else {
+			t.waiters.Keys.Sent(now, c, sent)
+		}
+	}
+}
+
+// resolve follows a request's use of its grant, or its withdrawal.
+func (t *tenant) resolve(f *fact, now time.Time) {
+	key := grantKey{f.ID, f.Round}
+	g := t.grants[key]
+	switch delete(t.grants, key); {
+	case g == nil:
+		t.waiters.Remove(f.Lane)
+	case f.Kind == used:
+		t.count(g, since(now, f.At), now)
+	case g.suspect:
+		t.count(g, now, now)
+		t.free(true, g.Holds)
+	default:
+		t.count(g, time.Time{}, now)
+		t.free(true, g.Holds)
+	}
+}
+
+// doubt follows anything that may have lost the news of a grant's use. It is not
+// used from now on, and counts as if it had been.
+func (t *tenant) doubt(f *fact) {
+	if g := t.grants[grantKey{f.ID, f.Round}]; g != nil {
+		g.suspect = true
+	}
+}
+
+// grantWaiters gives turns to the lanes of tasks, and commits their grants together.
+func (e *Engine) grantWaiters(t *tenant) (err error) {
+	var ops store.Ops
+	var dealt []*store.Waiter // as they were read
+	for moved := false; err == nil && !moved && len(dealt) < page && len(t.grants) < mostGrants; {
+		turn, ok := t.waiters.Next(time.Now())
+		if !ok {
+			break
+		}
+		most := min(turn.Room, page)
+		if t.siftingWaiters {
+			most = page
+		}
+		e.mu.Unlock()
+		var waiters []*store.Waiter
+		waiters, err = e.Store.Loader.Waiters(t.id, turn.Lane, turn.From, most+1)
+		e.mu.Lock()
+		now, next := time.Now(), int64(0)
+		if err != nil {
+			next = turn.From
+		}
+		for i, w := range waiters {
+			was := *w
+			if int64(i) == most || w.ID >= turn.Before || !t.serve(turn, w, &ops, now) {
+				next = w.ID
+				break
+			}
+			dealt, moved = append(dealt, &was), moved || w.Lane != ""
+		}
+		t.waiters.Took(now, turn, next)
+		t.siftingWaiters = moved
+	}
+	if len(dealt) == 0 {
+		return err
+	}
+	failure := e.commitNow(&ops)
+	if t.hasLetters = true; failure != nil {
+		now := time.Now()
+		for _, w := range dealt {
+			t.resolve(&fact{Kind: withdrawn, ID: w.ID, Round: w.Round}, now)
+			t.waiters.Add(now, w.Lane, w.ID, 1)
+		}
+	}
+	return cmp.Or(err, failure)
+}
+
+// serve grants a waiter its limits or moves it, or else reports that the turn ends before it.
+func (t *tenant) serve(turn flow.Turn, w *store.Waiter, ops *store.Ops, now time.Time) bool {
+	var claims []flow.Claim
+	_ = decoding.Unmarshal(w.Claims, &claims) // damaged, it has none, and its run finds what to do
+	g := &grant{ID: w.ID, Round: w.Round}
+	if t.grants[grantKey{w.ID, w.Round}] != nil {
+		return true
+	}
+	if _, over := overLimit(t.org.Load().Limits, claims); over || len(claims) == 0 {
+		t.waiters.Remove(turn.Lane) // an empty grant has lapsed, so the run asks again, and is told
+	} else if lane, refused := t.waiters.Sort(now, turn, w.ID, claims); refused {
+		if lane != turn.Lane {
+			w.Lane = lane
+			ops.UpdateWaiter(w)
+		}
+		return lane != turn.Lane
+	} else if t.waiters.Take(now, turn) {
+		g = t.grant(w.ID, w.Round, claims, now)
+	} else {
+		return false
+	}
+	t.grants[grantKey{w.ID, w.Round}] = g
+	w.Lane, w.Granted = "", mustEncode(g)
+	ops.UpdateWaiter(w)
+	ops.PostLetter(t.id, w.Run, letter{Kind: limitsGranted, Grant: g}.encode())
+	return true
+}
+
+// send dispatches a call whose commit has ended.
+func (e *Engine) send(c *call, now time.Time) {
+	if g, t := c.grant, c.run.tenant; g != nil {
+		late := len(g.Paced) > 0 && now.Sub(time.UnixMicro(g.At)) > promptly
+		if c.lapsed = late || c.ctx.Err() != nil || t.paused(c.claims, now); c.lapsed {
+			t.count(g, time.Time{}, now)
+		} else {
+			t.count(g, now, now)
+		}
+		e.crave(t, now)
+	}
+	e.dispatch(c)
+}
+
+// verdict says what a call's result says of the downstream, if anything.
+func verdict(result *effect.Result) (flow.Verdict, bool) {
+	f := result.Fault
+	switch {
+	case f == nil:
+		return flow.Verdict{Kind: flow.Served}, true
+	case f.Type == fault.Timeout.Type():
+		return flow.Verdict{Kind: flow.Unwell}, true
+	case f.Type != fault.Communication.Type():
+	case f.Status == http.StatusTooManyRequests, f.Status == http.StatusServiceUnavailable && result.RetryAfter > 0:
+		return flow.Verdict{Kind: flow.PushedBack, RetryAfter: result.RetryAfter}, true
+	case f.Status >= http.StatusBadGateway && f.Status <= http.StatusGatewayTimeout:
+		return flow.Verdict{Kind: flow.Unwell}, true
+	}
+	return flow.Verdict{}, false // a 500 or a 404 may be about this one request
+}
+
+// heed has the limits of a call learn from its end. It does not wait for a
+// commit, since each moment's delay is more calls to a downstream that said no.
+func (e *Engine) heed(t *tenant, f *fact, now time.Time) {
+	c := new(change)
+	for _, claim := range f.Claims {
+		if until := t.waiters.Keys.Hear(now, claim, since(now, f.At), f.Verdict); !until.IsZero() {
+			c.ops.PutPause(store.Pause{Org: t.id, Claim: claim, Until: until})
+		}
+	}
+	if c.ops.Len() > 0 {
+		e.submit(c)
+	}
+}
