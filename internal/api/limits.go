@@ -71,5 +71,8 @@ func (s *server) limit(caller directory.Caller, name string, outcome client.Outc
 func (s *server) viewLimit(org *directory.Org, name string) (client.Limit, error) {
 	limit, err := org.Limit(name)
 	view := client.Limit{Name: name, LimitSpec: plan.LimitSpec(limit), Paused: limit.Paused, PausedKeys: limit.PausedKeys}
+	if err == nil {
+		view.LimitUse, err = s.LimitUse(org, name)
+	}
 	return view, err
 }

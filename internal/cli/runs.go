@@ -85,7 +85,7 @@ func getRun(r *remote, args []string) error {
 		var rows [][]string
 		for _, row := range [][]string{
 			{"Run", run.ID}, {"Workflow", run.Workflow + " " + run.Version}, {"Source", run.Source}, {"Parent", run.Parent}, {"Status", run.Status}, {"Priority", strings.TrimPrefix(strconv.Itoa(run.Priority), "0")},
-			{"Created", clock(&run.CreatedAt)}, {"Started", clock(run.StartedAt)}, {"Ended", clock(run.EndedAt)},
+			{"Created", clock(&run.CreatedAt)}, {"Started", clock(run.StartedAt)}, {"Waited for", run.WaitedFor}, {"Ended", clock(run.EndedAt)},
 			{"Input", shorten(string(run.Input), 400)}, {"Output", shorten(spellJSON(run.Output), 400)},
 		} {
 			if row[1] != "" {
@@ -112,6 +112,9 @@ func listTasks(r *remote, args []string) error {
 			result := spellJSON(t.Output)
 			if t.Error != nil {
 				result = t.Error.Title + ": " + t.Error.Detail
+			}
+			if t.PushedBack > 0 {
+				result = fmt.Sprintf("(pushed back %d times) %s", t.PushedBack, result)
 			}
 			return []string{t.Path, t.Kind, fmt.Sprint(t.Attempt), t.Status, t.StartedAt.Local().Format("15:04:05.000"), took(&t.StartedAt, t.EndedAt), shorten(result, 60)}
 		})

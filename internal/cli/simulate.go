@@ -70,7 +70,7 @@ func (s *simulation) run(paths []string) error {
 	if _, missing := checkLimits(b.report, files, b.Limits, declareInFile); err != nil || missing != nil {
 		return errReported
 	}
-	limits.Named = b.Limits
+	limits.Named, limits.Ageing = b.Limits, settings.PriorityAgeing
 	traffic, err := s.readArrivals(files)
 	if err != nil {
 		return err

@@ -130,7 +130,7 @@ func newSimulation(traffic *Traffic, limits Limits) *simulation {
 	for name, limit := range limits.Named {
 		named[name] = flow.Limit{Rate: limit.Rate, Concurrency: limit.Concurrency}
 	}
-	backlog.Ageing = int64(cmp.Or(limits.Ageing, defaultAgeing))
+	backlog.Ageing = int64(limits.Ageing)
 	backlog.Keys.Set(epoch, s.rules)
 	waiters.Keys.Set(epoch, named)
 	s.backlog = lanes{backlog, map[string]*deque.Deque[member]{}, backlog.Take, func(r *run) []flow.Claim { return r.claims }, s.admit}
@@ -140,8 +140,6 @@ func newSimulation(traffic *Traffic, limits Limits) *simulation {
 	}
 	return s
 }
-
-const defaultAgeing = 5 * time.Minute
 
 func (s *simulation) arrive(a *arrival) {
 	var accepted int64
