@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"time"
@@ -37,6 +38,9 @@ type Arrival struct {
 	Workflow string `json:"workflow"`
 	// Tasks is the number of leaf tasks in its definition.
 	Tasks int `json:"tasks"`
+	// Input and Duration, in seconds, are there where the workflow has keys or named limits.
+	Input    json.RawMessage `json:"input,omitempty"`
+	Duration float64         `json:"duration,omitempty"`
 }
 
 // ExportArrivals writes the arrivals of the time just past as JSON Lines, oldest first.

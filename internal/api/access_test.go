@@ -121,7 +121,7 @@ var access = map[string][]string{
 	viewers: {
 		"POST /v1/session/links", "GET /v1/workflows/{namespace}/{name}/graph",
 		"GET /v1/workflows", "GET /v1/workflows/{namespace}/{name}", "GET /v1/runs", "GET /v1/runs/{id}/tasks", "GET /v1/arrivals",
-		"GET /v1/limits", "GET /v1/limits/{name}",
+		"GET /v1/limits", "GET /v1/limits/{name}", "GET /v1/concurrency",
 		"GET /v1/approvals", "GET /v1/approvals/{id}", "GET /v1/events", "GET /v1/events/{id}", "GET /v1/outbox",
 		"GET /v1/triggers", "GET /v1/triggers/{id}", "GET /v1/hooks", "GET /v1/hooks/{name}", "GET /v1/pickups", "GET /v1/pickups/{name}",
 		"GET /v1/orgs", "GET /v1/orgs/{name}", "GET /v1/plans", "GET /v1/plans/{name}", "GET /v1/status", "GET /v1/usage",

@@ -43,6 +43,11 @@ func (s *server) limitRoutes() {
 		}))
 	s.pauseRoute("pause", "Start no more tasks under a limit, or under one of its keys", true)
 	s.pauseRoute("resume", "Lift the pause of one key, or all of a limit's pauses", false)
+	route(s, directory.NeedView, describe("listConcurrency", "GET /v1/concurrency", "List the workflows' concurrency rules, with their use"),
+		func(v *visit, _ *struct{}) (*reply[client.Page[client.Concurrency]], error) {
+			rules, err := s.Concurrency(v.Org)
+			return ok(client.Page[client.Concurrency]{Items: rules}, err)
+		})
 }
 
 func (s *server) pauseRoute(verb, summary string, paused bool) {

@@ -126,6 +126,7 @@ func (e *Engine) Outcomes(ctx context.Context, org *directory.Org, after int64, 
 func (e *Engine) Arrivals(org *directory.Org, since time.Time) iter.Seq2[client.Arrival, error] {
 	return func(yield func(client.Arrival, error) bool) {
 		filter := store.Filter{Org: org.ID, Oldest: true, After: firstID(since) - 1, Limit: 1000}
+		lasted := map[int64]time.Duration{}
 		for {
 			// In pages, so that a slow reader holds no connection.
 			rows, err := collect(e.Store.Runs(filter))
@@ -133,8 +134,7 @@ func (e *Engine) Arrivals(org *directory.Org, since time.Time) iter.Seq2[client.
 				yield(client.Arrival{}, fmt.Errorf("reading arrivals: %w", err))
 			}
 			for _, row := range rows {
-				w := e.Catalog.ByID(row.Workflow)
-				if !yield(client.Arrival{At: client.Time{Time: time.UnixMicro(row.CreatedAt)}, Source: row.Source, Workflow: w.Name, Tasks: w.Def.Leaves}, nil) {
+				if !yield(e.arrival(org, row, lasted)) {
 					return
 				}
 				filter.After = row.ID
