@@ -48,7 +48,7 @@ func (f *inputFlags) checkNames(in *job.Inputs, def *workflow.Definition) error 
 		return err
 	}
 	if given, read, found := def.Miscased(first.Value()); found {
-		return fmt.Errorf("%s has the field %q, but the workflow reads %q, and letter case matters; rename one of them", f.many, given, read)
+		return fmt.Errorf("%s has the field %q, but the workflow reads %q, and letter case and separators matter; rename one of them", f.many, given, read)
 	}
 	return nil
 }

@@ -51,6 +51,9 @@ func (r *Reader) Next() (*value.Doc, error) {
 	return doc, r.err
 }
 
+// Blame puts the file and line of the last input before an error about it.
+func (r *Reader) Blame(err error) error { return r.src.errorf(0, "%w", err) }
+
 func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }
 
 func detect(s *source) (format, error) {

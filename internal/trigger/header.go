@@ -11,7 +11,7 @@ import (
 func checkHeader(w *catalog.Workflow) func(firstRow *value.Doc) error {
 	return func(firstRow *value.Doc) error {
 		if given, read, found := w.Def.MiscasedRow(firstRow.Value()); found {
-			return fmt.Errorf("it has the column %q, but %s reads %q, and letter case matters; rename one of them", given, w.Name, read)
+			return fmt.Errorf("it has the column %q, but %s reads %q, and letter case and separators matter; rename one of them", given, w.Name, read)
 		}
 		return nil
 	}

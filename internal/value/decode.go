@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/big"
 	"strconv"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -33,11 +34,45 @@ func Parse(text []byte) (*Doc, error) {
 	if at := tooDeep(text); at >= 0 {
 		return nil, syntaxError(text, at, errTooDeep.Error())
 	}
-	compact := jsontext.Value(bytes.Clone(text))
-	if err := compact.Compact(lenient, jsontext.AllowInvalidUTF8(false)); err != nil {
+	if !jsontext.Value(text).IsValid(lenient) {
+		_, err := jsontext.AppendFormat(nil, text, lenient)
 		return nil, locate(text, err)
 	}
-	return Trusted(compact), nil
+	return Trusted(compact(text)), nil
+}
+
+// compact copies valid JSON without the white space between its tokens.
+func compact(text []byte) []byte {
+	out, from := make([]byte, 0, len(text)), 0
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c == '"' {
+			i = endOfString(text, i)
+		} else if c <= ' ' {
+			out, from = append(out, text[from:i]...), i+1
+		}
+	}
+	if out = append(out, text[from:]...); len(out) < cap(out)/2 {
+		return bytes.Clone(out)
+	}
+	return out
+}
+
+// endOfString returns the offset of the quote that closes the one at open, or the text's length.
+func endOfString(text []byte, open int) int {
+	for i := open; ; {
+		next := bytes.IndexByte(text[i+1:], '"')
+		if next < 0 {
+			return len(text)
+		}
+		i += 1 + next
+		escapes := 0
+		for text[i-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
+			return i
+		}
+	}
 }
 
 // tooDeep returns the offset of the first bracket beyond MaxDepth, or -1.
@@ -45,14 +80,11 @@ func tooDeep(text []byte) int {
 	if bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= MaxDepth {
 		return -1
 	}
-	depth, quoted := 0, false
+	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
+			i = endOfString(text, i)
 		case c == '[' || c == '{':
 			if depth++; depth > MaxDepth {
 				return i
@@ -86,6 +118,8 @@ func syntaxError(text []byte, offset int, cause string) *SyntaxError {
 type decoder struct {
 	source bytes.Buffer
 	tokens jsontext.Decoder
+	// names spares the records of a table a copy each of the same few.
+	names [64]string
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -114,6 +148,16 @@ func decode(text []byte) (any, error) {
 }
 
 func (d *decoder) next() (any, error) {
+	if d.tokens.PeekKind() == '0' {
+		literal, err := d.tokens.ReadValue()
+		if err != nil {
+			return nil, err
+		} else if len(literal) < 19 && !bytes.ContainsAny(literal, ".eE") {
+			n, _ := strconv.Atoi(string(literal)) // it fits, and this way the string is not allocated
+			return n, nil
+		}
+		return Number(string(literal)), nil
+	}
 	token, err := d.tokens.ReadToken()
 	if err != nil {
 		return nil, err
@@ -123,8 +167,6 @@ func (d *decoder) next() (any, error) {
 		return token.Bool(), nil
 	case '"':
 		return token.String(), nil
-	case '0':
-		return Number(token.String()), nil
 	case '[':
 		return d.array()
 	case '{':
@@ -150,11 +192,11 @@ func (d *decoder) array() (any, error) {
 func (d *decoder) object() (any, error) {
 	members := map[string]any{}
 	for d.tokens.PeekKind() != '}' {
-		token, err := d.tokens.ReadToken()
+		quoted, err := d.tokens.ReadValue()
 		if err != nil {
 			return nil, err
 		}
-		name := token.String()
+		name := d.name(quoted)
 		if members[name], err = d.next(); err != nil {
 			return nil, err
 		}
@@ -163,8 +205,24 @@ func (d *decoder) object() (any, error) {
 	return members, err
 }
 
+func (d *decoder) name(quoted []byte) string {
+	plain := quoted[1 : len(quoted)-1]
+	if len(plain) == 0 || len(plain) > 64 || bytes.IndexByte(plain, '\\') >= 0 {
+		plain, _ = jsontext.AppendUnquote(nil, quoted) // the decoder has checked it
+		return string(plain)
+	}
+	known := &d.names[(len(plain)+7*int(plain[0])+31*int(plain[len(plain)-1]))%len(d.names)]
+	if *known != string(plain) {
+		*known = string(plain)
+	}
+	return *known
+}
+
 // Number returns the value of a JSON number literal.
 func Number(literal string) any {
+	if strings.ContainsAny(literal, ".eE") { // spares Atoi making an error
+		return json.Number(literal)
+	}
 	n, err := strconv.Atoi(literal)
 	if err == nil {
 		return n

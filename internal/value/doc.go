@@ -8,6 +8,7 @@ package value
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -28,6 +29,7 @@ type Doc struct {
 	text    []byte
 	value   any
 	decoded bool
+	split   *split // nil unless it has parts, or may inherit some
 }
 
 // Of wraps a decoded value.
@@ -51,20 +53,54 @@ func (d *Doc) Value() any {
 // scratch saves growing a buffer, copy by copy, for each value.
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-// JSON returns the compact encoding. It fails with a *SizeError when that is
-// longer than limit, having spent no more than limit on finding out.
-func (d *Doc) JSON(limit int) ([]byte, error) {
-	if d.text == nil {
-		buffer := scratch.Get().(*[]byte)
-		text, err := Append((*buffer)[:0], d.value, limit)
-		if err != nil {
-			return nil, err
+// Measure returns the length of the compact encoding. It fails with a *SizeError
+// when that is over limit, having spent no more than limit on finding out.
+func (d *Doc) Measure(limit int) (int, error) {
+	if d.Size() == 0 {
+		if err := d.encode(limit); err != nil {
+			return 0, err
 		}
-		d.text, *buffer = slices.Clip(bytes.Clone(text)), text
-		scratch.Put(buffer)
 	}
-	if len(d.text) > limit {
-		return nil, &SizeError{Limit: limit, Size: len(d.text)}
+	if d.Size() > limit {
+		return 0, &SizeError{Limit: limit, Size: d.Size()}
+	}
+	return d.Size(), nil
+}
+
+func (d *Doc) encode(limit int) (err error) {
+	var s split
+	if d.split != nil {
+		s.inherited = d.split.inherited
+	}
+	buffer := scratch.Get().(*[]byte)
+	text := (*buffer)[:0]
+	if members, ok := d.value.(map[string]any); ok {
+		text, err = appendObject(text, members, limit, 1, &s)
+	} else {
+		text, err = Append(text, d.value, limit)
+	}
+	if _, over := errors.AsType[*SizeError](err); over {
+		return &SizeError{Limit: limit}
+	} else if err != nil {
+		return err
+	}
+	if own := slices.Clip(bytes.Clone(text)); s.parts == nil {
+		d.text, d.split = own, nil
+	} else {
+		d.split = &split{rest: own, parts: s.parts, partBytes: s.partBytes}
+	}
+	*buffer = text
+	scratch.Put(buffer)
+	return nil
+}
+
+// JSON returns the compact encoding, and fails as Measure does.
+func (d *Doc) JSON(limit int) ([]byte, error) {
+	if _, err := d.Measure(limit); err != nil {
+		return nil, err
+	}
+	if d.text == nil {
+		d.text = Join(d.Split())
 	}
 	return d.text, nil
 }
@@ -72,15 +108,27 @@ func (d *Doc) JSON(limit int) ([]byte, error) {
 // Encoded is JSON for a value that is known to be within the limits: one that
 // has been through JSON or Parse, or that Weir itself built from such values.
 func (d *Doc) Encoded() []byte {
-	text, err := d.JSON(math.MaxInt)
-	if err != nil {
-		panic("value: " + err.Error())
-	}
+	text, _ := d.JSON(d.Length())
 	return text
 }
 
 // Size is the length of the encoding, or 0 if there is none yet.
-func (d *Doc) Size() int { return len(d.text) }
+func (d *Doc) Size() int {
+	if d.split != nil {
+		return len(d.split.rest) + d.split.partBytes
+	}
+	return len(d.text)
+}
+
+// Length is Size after encoding, for a value that Encoded could be asked for.
+// It does not put the parts together.
+func (d *Doc) Length() int {
+	size, err := d.Measure(math.MaxInt)
+	if err != nil {
+		panic("value: " + err.Error())
+	}
+	return size
+}
 
 // Derive wraps v, a value computed from d. If v is d's own object, as it is
 // after the expression ".", the result is d, so that it is not stored again.
@@ -88,7 +136,13 @@ func (d *Doc) Derive(v any) *Doc {
 	if d.decoded && same(d.value, v) {
 		return d
 	}
-	return Of(v)
+	if d.split == nil {
+		return Of(v)
+	}
+	if part := partFor(d.split.parts, v); part != nil {
+		return part
+	}
+	return &Doc{value: v, decoded: true, split: &split{inherited: d.split.parts}}
 }
 
 func same(a, b any) bool {

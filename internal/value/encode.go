@@ -55,7 +55,7 @@ func appendValue(dst []byte, v any, limit, depth int) ([]byte, error) {
 	case []any:
 		dst, err = appendArray(dst, v, limit, depth+1)
 	case map[string]any:
-		dst, err = appendObject(dst, v, limit, depth+1)
+		dst, err = appendObject(dst, v, limit, depth+1, nil)
 	default:
 		err = fmt.Errorf("%T is not a JSON value", v)
 	}
@@ -87,6 +87,9 @@ func appendArray(dst []byte, items []any, limit, depth int) (_ []byte, err error
 	}
 	dst = append(dst, '[')
 	for i, item := range items {
+		if cap(dst)-len(dst) < len(dst)/16 {
+			dst = slices.Grow(dst, min(len(dst), max(limit-len(dst), 0))) // append would grow a large one by only a quarter
+		}
 		if i > 0 {
 			dst = append(dst, ',')
 		}
@@ -97,7 +100,8 @@ func appendArray(dst []byte, items []any, limit, depth int) (_ []byte, err error
 	return append(dst, ']'), nil
 }
 
-func appendObject(dst []byte, members map[string]any, limit, depth int) (_ []byte, err error) {
+// appendObject leaves large members to s, if there is one.
+func appendObject(dst []byte, members map[string]any, limit, depth int, s *split) (_ []byte, err error) {
 	if depth > MaxDepth {
 		return dst, errTooDeep
 	}
@@ -114,7 +118,12 @@ func appendObject(dst []byte, members map[string]any, limit, depth int) (_ []byt
 		if dst, err = appendString(dst, name, limit); err != nil {
 			return dst, err
 		}
-		if dst, err = appendValue(append(dst, ':'), members[name], limit, depth); err != nil {
+		if dst = append(dst, ':'); s != nil {
+			dst, err = s.appendMember(dst, members[name], limit)
+		} else {
+			dst, err = appendValue(dst, members[name], limit, depth)
+		}
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -27,7 +28,7 @@ var (
 )
 
 // Miscased finds a field of an input that the workflow reads in another letter
-// case, and would therefore take for null.
+// case or with other separators, and would therefore take for null.
 func (d *Definition) Miscased(input any) (given, read string, found bool) {
 	whole := spell(d.Document)
 	names := matches(inputField(), whole)
@@ -75,17 +76,30 @@ func miscased(input any, reads []string, definition string) (given, read string,
 	fields, _ := input.(map[string]any)
 	absent := map[string]string{}
 	for _, read := range slices.Backward(reads) {
-		if _, present := fields[read]; !present {
-			absent[strings.ToLower(read)] = read
+		if _, present := fields[read]; !present && read[0] != '_' {
+			absent[foldField(read)] = read
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if strings.IndexAny(name, "_@$") == 0 { // _id and @type are fields of their own
+			continue
+		}
 		// A workflow that also has the given spelling means to take either.
-		if read, ok := absent[strings.ToLower(name)]; ok && !strings.Contains(definition, "."+name) {
+		if read, ok := absent[foldField(name)]; ok && !strings.Contains(definition, "."+name) && !strings.Contains(definition, `\"`+name+`\"`) {
 			return name, read, true
 		}
 	}
 	return "", "", false
+}
+
+// foldField makes one of Host name, host_name and hostName.
+func foldField(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
 }
 
 // inputReaders collects the parts of a definition that see the run's input. Tasks

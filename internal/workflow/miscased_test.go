@@ -14,7 +14,7 @@ func TestMiscasedFieldsAreFoundWhereverTheInputIsRead(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, read, _ := find(def, map[string]any{"Host": "a", "ID": "7", "Name": "n", "check": "disk"}); read != want {
+			if _, read, _ := find(def, map[string]any{"Host": "a", "ID": "7", "Name": "n", "check": "disk", "Size (GB)": "2", "_key": "k"}); read != want {
 				t.Errorf("%s: got %q, want %q", body, read, want)
 			}
 		}
@@ -32,6 +32,8 @@ func TestMiscasedFieldsAreFoundWhereverTheInputIsRead(t *testing.T) {
 		`do: [{a: {set: {h: '${ .Host + .check + .other.host }'}}}]`:                                            "",
 		`do: [{a: {set: {h: '${ .host // .Host }'}}}]`:                                                          "",
 		`do: [{a: {` + call + `, output: {as: .id}}}]`:                                                          "",
+		`do: [{a: {set: {h: '${ .size_gb }'}}}]`:                                                                "size_gb",
+		`do: [{a: {set: {h: '${ .size_gb // .["Size (GB)"] // .key }'}}}]`:                                      "",
 		`do: [{a: {set: {host: 1}}}, ` + read + `]`:                                                             "",
 	})
 	check((*workflow.Definition).MiscasedRow, map[string]string{
