@@ -16,7 +16,7 @@ do:
     for: {in: '${ [range(6)] }'}
     do:
     - count: {set: '${ .n += 1 }'}
-    - pause: {wait: PT10S}`)
+    - pause: {if: $index == 2, wait: PT1M}`)
 		var rows []string
 		for n := range 20_000 {
 			rows = append(rows, fmt.Sprint(n*n))

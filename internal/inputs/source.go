@@ -52,7 +52,9 @@ func (s *source) fill() bool {
 		return false
 	}
 	for s.err == nil && s.pos == len(s.buf) {
-		s.buf = slices.Grow(s.buf, readSize)
+		if cap(s.buf)-len(s.buf) < readSize {
+			s.buf = slices.Grow(s.buf, max(readSize, min(len(s.buf), MaxRecordSize+2*readSize-len(s.buf))))
+		}
 		var n int
 		n, s.err = s.r.Read(s.buf[s.pos : s.pos+readSize])
 		s.buf = s.buf[:s.pos+n]
