@@ -64,6 +64,7 @@ func (s *simulation) run(paths []string) error {
 		return errReported
 	}
 	if limits.Plan, err = s.choosePlan(b.Plans); err != nil {
+		_, _ = b.compile(plan.Standard) // the plan may be in a file too broken to be known for one of plans; this reports it
 		return usage("%w", err)
 	}
 	files, err := b.compile(limits.Plan)
@@ -112,7 +113,7 @@ func (s *simulation) readArrivals(files []definition) (*simulate.Traffic, error)
 		definitions = append(definitions, d.Definition)
 	}
 	traffic, reader := simulate.NewTraffic(definitions), inputs.NewReader(file, name)
-	for n := 1; ; n++ {
+	for {
 		doc, err := reader.Next()
 		if err = cmp.Or(s.cmd.Context().Err(), err); errors.Is(err, io.EOF) {
 			return traffic, nil
@@ -120,7 +121,7 @@ func (s *simulation) readArrivals(files []definition) (*simulate.Traffic, error)
 			return nil, err
 		}
 		if err := traffic.Add(doc); err != nil {
-			return nil, fmt.Errorf("%s: arrival %d: %w", name, n, err)
+			return nil, reader.Blame(err)
 		}
 	}
 }

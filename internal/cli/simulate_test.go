@@ -77,7 +77,7 @@ func TestSimulateTakesLimitsFromFlagsAndFiles(t *testing.T) {
 
 func TestSimulateNamesWhatItCannotUse(t *testing.T) {
 	for arrivals, want := range map[string]string{
-		"at\n2027-01-02\n01/02/2027\n": `arrivals: arrival 2: "01/02/2027" is an ambiguous date`,
+		"at\n2027-01-02\n01/02/2027\n": `arrivals:3: "01/02/2027" is an ambiguous date`,
 		"at,cuont\n0,5\n":              `Ignored fields: cuont`,
 	} {
 		if out := simulated(t, "--arrivals arrivals", arrivals); !strings.Contains(out, want) {

@@ -79,7 +79,7 @@ func (r *run) publish(subject, what, timeField string, at time.Time, data map[st
 	case outcome == nil:
 	case outcome.Fault != nil:
 		data["error"] = outcome.Fault.Value()
-	case outcome.Output != nil && len(outcome.Output.Encoded()) <= maxAnnounced:
+	case outcome.Output != nil && outcome.Output.Length() <= maxAnnounced:
 		data["output"] = outcome.Output.Value()
 	}
 	event := map[string]any{

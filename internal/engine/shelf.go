@@ -133,15 +133,17 @@ func (s *shelf) Put(doc *value.Doc) interp.Ref { return s.put(doc, false) }
 func (s *shelf) Keep(doc *value.Doc) interp.Ref { return s.put(doc, true) }
 
 func (s *shelf) put(doc *value.Doc, keep bool) interp.Ref {
-	text := doc.Encoded()
-	if len(text) <= interp.Inline {
-		return text
+	if doc.Length() <= interp.Inline {
+		return doc.Encoded()
 	}
 	b := s.blobs[doc]
 	if b == nil {
 		s.row.Records++
 		b = s.track(doc, s.row.Records)
-		s.ops.PutBlob(s.row.ID, b.n, s.pack(text))
+		s.ops.PutBlob(s.row.ID, b.n, s.blobOf(doc, keep))
+	}
+	if !keep {
+		s.useParts(doc)
 	}
 	b.kept, b.used = b.kept || keep, b.used || !keep
 	kind := byte(heldBlob)
@@ -213,7 +215,7 @@ func (s *shelf) Get(ref interp.Ref) (*value.Doc, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}
-	if data, err = s.unpack(data); err != nil {
+	if data, err = s.textOf(data); err != nil {
 		return nil, err
 	}
 	doc := value.Trusted(data)

@@ -111,7 +111,7 @@ func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
 }
 
 func (r *Run) keep(entry *Entry, output *value.Doc) {
-	size := len(output.Encoded())
+	size := output.Length()
 	switch {
 	case output == r.lastKept && size > Inline: // passed on, and stored only once
 	case r.KeptBytes+size > MaxKeptOutputs:

@@ -131,7 +131,7 @@ func (r *Run) close(f *Frame) error {
 	}
 	total := r.StepBytes
 	if f.isLeaf() {
-		total += int64(len(output.Encoded()))
+		total += int64(output.Length())
 		if limit := r.host.Plan().StepOutputsSize; limit.Exceeded(int(total)) {
 			// The limit is the run's, so no try can save it and the task is not to blame.
 			r.halt(f, fault.Runtime.New("the outputs of the run's tasks come to %d bytes, over the stepOutputsSize limit of %v; narrow them with output.as, or move work into child workflows", total, limit))
@@ -172,7 +172,7 @@ func (r *Run) export(f *Frame, output *value.Doc) error {
 }
 
 func (r *Run) complete(output *value.Doc) error {
-	if size, limit := len(output.Encoded()), r.host.Plan().OutputSize; limit.Exceeded(size) {
+	if size, limit := output.Length(), r.host.Plan().OutputSize; limit.Exceeded(size) {
 		return fault.Runtime.New("the run's output is %d bytes, over the outputSize limit of %v; narrow it with output.as", size, limit)
 	}
 	r.outcome = &Outcome{Output: output}
@@ -194,7 +194,7 @@ func (r *Run) transform(f *Frame, t workflow.Template, doc *value.Doc) (*value.D
 // sized encodes a new value at once, so that one which cannot be stored faults
 // the task that made it rather than a later commit.
 func sized(doc *value.Doc) (*value.Doc, error) {
-	if _, err := doc.JSON(value.MaxSize); err != nil {
+	if _, err := doc.Measure(value.MaxSize); err != nil {
 		return nil, fault.Runtime.New("a value cannot be stored: %v", err)
 	}
 	return doc, nil
