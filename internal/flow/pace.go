@@ -103,17 +103,22 @@ func (k *Keys) Memory(rule string) time.Duration {
 
 // Sent counts the call of a grant, at the moment that it was sent.
 func (k *Keys) Sent(now time.Time, c Claim, at time.Time) {
-	k.Unsent(now, c)
-	r, g := k.rule(c.Rule), Grant{at, c.cost()}
-	r.pace(now, c.Key).count(g)
-	r.sent.Add(g)
+	g := Grant{at, c.cost()}
+	k.settle(now, c).count(g)
+	k.rule(c.Rule).sent.Add(g)
 }
 
 // Unsent gives back a grant that has lapsed or is not wanted.
 func (k *Keys) Unsent(now time.Time, c Claim) {
+	p := k.settle(now, c)
+	p.next = p.next.Add(-p.interval() * time.Duration(c.cost()))
+}
+
+func (k *Keys) settle(now time.Time, c Claim) *pace {
 	key := k.rule(c.Rule).key(now, c.Key)
 	key.paced(now).unsent -= c.cost()
 	k.stir(key)
+	return key.pace
 }
 
 // Restore counts a call that an earlier process stored.
