@@ -190,12 +190,12 @@ func TestDebounceKeepsTheLastOrAllUpToMaxWait(t *testing.T) {
 	inRig(t, func(r *rig) {
 		home := r.home()
 		home.defineWith("last", "debounce: {key: '${ .host }', period: PT10S}", "do: [{echo: {set: '${ . }'}}]")
-		home.defineWith("all", "debounce: {period: PT10S, maxWait: PT20S, keep: all}, "+"concurrency: [{limit: 1}]", "do: [{echo: {set: {all: '${ map(.n) }'}}}]")
+		home.defineWith("all", "debounce: {period: PT10S, maxWait: PT20S, keep: all}, priority: '${ .p }', concurrency: [{limit: 1}]", "do: [{echo: {set: {all: '${ map(.n) }'}}}]")
 		var last, all []string
 		other := home.start("last", host("b"))
 		for n := range 5 {
 			last = append(last, home.start("last", fmt.Sprintf(`{"host": "a", "n": %d}`, n)))
-			all = append(all, home.start("all", fmt.Sprintf(`{"n": %d, "pad": %q}`, n, strings.Repeat("x", 600*n))))
+			all = append(all, home.start("all", fmt.Sprintf(`{"n": %d, "p": %d, "pad": %q}`, n, 9-n, strings.Repeat("x", 600*n))))
 			if hold := home.run(last[n]).HeldBy; hold.Limit != "debounce" || hold.EstimatedStart.Sub(time.Now()) != 10*time.Second {
 				t.Errorf("held by %+v", hold)
 			}
@@ -208,6 +208,9 @@ func TestDebounceKeepsTheLastOrAllUpToMaxWait(t *testing.T) {
 			if got := fmt.Sprintf("%v %s", run.StartedAt.Sub(r.began).Round(time.Second), run.Output); strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(want, " ", "") {
 				t.Errorf("got %s, want %s", got, want)
 			}
+		}
+		if priority := home.run(all[3]).Priority; priority != 9 {
+			t.Errorf("the merged run has the priority %d, not the highest", priority)
 		}
 		home.dismissed(last[0], "debounced", last[1])
 		home.dismissed(all[2], "debounced", all[3])

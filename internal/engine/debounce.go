@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/inputs"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -27,7 +29,8 @@ type burstKey struct {
 const runNumberSize = 8
 
 // merge makes a run the one that stands for its key's burst.
-func (s *screening) merge(row *store.Run, d *debounce, size int64) (err error) {
+func (s *screening) merge(row *store.Run, terms *terms, size int64) (err error) {
+	d := terms.Debounce
 	key := burstKey{row.Family, d.Key}
 	b := s.bursts[key]
 	if b == nil {
@@ -55,6 +58,7 @@ func (s *screening) merge(row *store.Run, d *debounce, size int64) (err error) {
 	if b.Run, b.Due, b.Size = row.ID, row.CreatedAt+d.Period.Microseconds(), b.Size+size+1; d.MaxWait > 0 {
 		b.Due = min(b.Due, b.Since+d.MaxWait.Microseconds())
 	}
+	b.Priority = max(b.Priority, int64(cmp.Or(terms.Priority, flow.DefaultPriority)))
 	s.bursts[key] = b
 	return nil
 }
@@ -68,7 +72,7 @@ func (s *screening) putBursts() {
 // settle ends a burst, and tells the run that stands for it.
 func settle(b *store.Burst, ops *store.Ops) {
 	ops.DeleteBurst(b.Family, b.Key, b.Run)
-	ops.PostLetter(b.Org, b.Run, letter{Kind: settled, Merged: b.Merged}.encode())
+	ops.PostLetter(b.Org, b.Run, letter{Kind: settled, Merged: b.Merged, Priority: int(b.Priority)}.encode())
 }
 
 // settleBursts ends those that are due, once every run that came before then has been screened.
@@ -102,17 +106,17 @@ func (e *Engine) settleBursts(t *tenant) error {
 }
 
 // burstEnded sends a run that has been debounced on to its lane.
-func (r *run) burstEnded(merged []byte, now time.Time) error {
+func (r *run) burstEnded(l letter, now time.Time) error {
 	terms := r.shelf.notes.Terms
 	if terms.debounce() == nil {
 		return nil
 	}
 	if terms.Debounce.KeepAll {
-		if err := r.gather(merged); err != nil {
+		if err := r.gather(l.Merged); err != nil {
 			return err
 		}
 	}
-	terms.Debounce, r.shelf.notes.WaitedFor = nil, heldByDebounce
+	terms.Debounce, terms.Priority, r.shelf.notes.WaitedFor = nil, l.Priority, heldByDebounce
 	if r.row.Status == store.Pending {
 		r.requeue(now)
 	}

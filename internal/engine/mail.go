@@ -32,9 +32,10 @@ type letter struct {
 	Child int64 `cbor:"3,keyasint,omitempty"`
 	// Text is the reason for a dismissal, or describes a cycle.
 	Text string `cbor:"4,keyasint,omitempty"`
-	// Merged is that of a burst.
-	Merged []byte `cbor:"5,keyasint,omitempty"`
-	Grant  *grant `cbor:"6,keyasint,omitempty"`
+	// Merged and Priority are those of a burst.
+	Priority int    `cbor:"7,keyasint,omitempty"`
+	Merged   []byte `cbor:"5,keyasint,omitempty"`
+	Grant    *grant `cbor:"6,keyasint,omitempty"`
 }
 
 type letterKind uint8
@@ -105,7 +106,7 @@ func (r *run) readLetter(m mail, now time.Time) (err error) {
 		r.shelf.notes.InFavourOf = m.letter.Child
 		r.cancel(m.letter.Text, now)
 	case m.letter.Kind == settled:
-		err = r.burstEnded(m.letter.Merged, now)
+		err = r.burstEnded(m.letter, now)
 	case m.letter.Kind == deadlocked:
 		r.abort(fault.Runtime.New("%s", m.letter.Text), now)
 	case r.machine == nil:

@@ -97,8 +97,8 @@ func (s *screening) decide(rows []*store.Run) error {
 		n, _ := s.openNotes(row.Notes) // the run's turn reports damage
 		var passes bool
 		var err error
-		if d := n.Terms.debounce(); d != nil {
-			err = s.merge(row, d, int64(len(row.Input))+n.Blobs)
+		if n.Terms.debounce() != nil {
+			err = s.merge(row, n.Terms, int64(len(row.Input))+n.Blobs)
 		} else {
 			passes, err = s.enrol(row.ID, n.Terms)
 		}

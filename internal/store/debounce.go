@@ -12,13 +12,15 @@ type Burst struct {
 	// Merged lists the runs before it whose inputs it will get, and Size adds up those inputs.
 	Merged []byte
 	Size   int64
+	// Priority is the highest among its runs.
+	Priority int64
 }
 
 // PutBurst stores a burst.
 func (o *Ops) PutBurst(b *Burst) {
-	o.add(`INSERT INTO bursts (family, key, org, run, since, due, size, merged) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (family, key)
-		DO UPDATE SET run = excluded.run, since = excluded.since, due = excluded.due, size = excluded.size, merged = excluded.merged`,
-		b.Family, b.Key, b.Org, b.Run, b.Since, b.Due, b.Size, b.Merged)
+	o.add(`INSERT INTO bursts (family, key, org, run, since, due, size, priority, merged) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (family, key)
+		DO UPDATE SET run = excluded.run, since = excluded.since, due = excluded.due, size = excluded.size, priority = excluded.priority, merged = excluded.merged`,
+		b.Family, b.Key, b.Org, b.Run, b.Since, b.Due, b.Size, b.Priority, b.Merged)
 }
 
 // DeleteBurst removes a key's burst, if a run still stands for it.
@@ -26,11 +28,11 @@ func (o *Ops) DeleteBurst(family int64, key string, run int64) {
 	o.add(`DELETE FROM bursts WHERE family = ? AND key = ? AND run = ?`, family, key, run)
 }
 
-const selectBurst = `SELECT org, family, key, run, since, due, size, merged FROM bursts `
+const selectBurst = `SELECT org, family, key, run, since, due, size, priority, merged FROM bursts `
 
 func scanBurst(rows *sql.Rows) (*Burst, error) {
 	b := new(Burst)
-	return b, rows.Scan(&b.Org, &b.Family, &b.Key, &b.Run, &b.Since, &b.Due, &b.Size, &b.Merged)
+	return b, rows.Scan(&b.Org, &b.Family, &b.Key, &b.Run, &b.Since, &b.Due, &b.Size, &b.Priority, &b.Merged)
 }
 
 // Burst returns that of a key, or ErrNotFound.

@@ -112,9 +112,9 @@ func (r *Reader) Run(org, id int64) (*Run, error) {
 	return one(r, scanRun, selectRun+`WHERE id = ? AND org = ?`, id, org)
 }
 
-// LastRunID returns the highest number that a run or an event has.
+// LastRunID returns the highest number that a run, an event or a waiter has.
 func (r *Reader) LastRunID() (int64, error) {
-	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM runs UNION ALL SELECT max(id) FROM events)`)
+	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM runs UNION ALL SELECT max(id) FROM events UNION ALL SELECT max(id) FROM waiters)`)
 }
 
 // Lane yields a lane's pending runs from a number on, oldest first.

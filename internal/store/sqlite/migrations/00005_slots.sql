@@ -42,14 +42,15 @@ CREATE TABLE pauses (
 
 -- The run that stands for a burst on one debounce key, and those merged into it.
 CREATE TABLE bursts (
-  family INTEGER NOT NULL,
-  key    TEXT NOT NULL,
-  org    INTEGER NOT NULL,
-  run    INTEGER NOT NULL,
-  since  INTEGER NOT NULL,
-  due    INTEGER NOT NULL,
-  size   INTEGER NOT NULL,
-  merged BLOB,
+  family   INTEGER NOT NULL,
+  key      TEXT NOT NULL,
+  org      INTEGER NOT NULL,
+  run      INTEGER NOT NULL,
+  since    INTEGER NOT NULL,
+  due      INTEGER NOT NULL,
+  size     INTEGER NOT NULL,
+  priority INTEGER NOT NULL,
+  merged   BLOB,
   PRIMARY KEY (family, key)
 ) STRICT;
 CREATE INDEX bursts_by_due ON bursts (org, due);
