@@ -1,11 +1,12 @@
-# Upgrades the first device alone, as a canary, and then the rest, four at a time.
+# Upgrades the first device alone, as a canary, and then the rest, as fast as
+# limits.yaml allows: 20 calls a second, two at once per site and one per device.
 # A device that is not healthy afterwards gets its old firmware back. If that
 # happens to the canary, no other device is touched.
 document:
   dsl: 1.0.3
   namespace: examples
   name: rollout
-  version: 1.0.0
+  version: 1.1.0
 input:
   schema:
     document:
@@ -23,10 +24,17 @@ use:
       limit:
         attempt: { count: 3 }
   functions:
-    # Takes {method, url, body}, and tries again after a 5xx.
+    # Takes {device, method, url, body}, and tries again after a 5xx. A 429 is no
+    # fault under a named limit: the call waits, and is made again.
     request:
       try:
         - send:
+            metadata:
+              weir:
+                limits:
+                  - fleet
+                  - { name: site, key: '${ .device | split("-")[0] }' }
+                  - { name: device, key: '${ .device }' }
             call: http
             with:
               method: ${ .method }
@@ -42,26 +50,26 @@ use:
       do:
         - readVersion:
             call: request
-            with: { method: get, url: '${ .url + "/firmware" }' }
+            with: { device: '${ .device }', method: get, url: '${ .url + "/firmware" }' }
             output:
               as: '${ $input + {previous: .version} }'
         - attempt:
             try:
               - install:
                   call: request
-                  with: { method: put, url: '${ .url + "/firmware" }', body: { version: '${ $context.version }' } }
+                  with: { device: '${ .device }', method: put, url: '${ .url + "/firmware" }', body: { version: '${ $context.version }' } }
                   output:
                     as: ${ $input }
               - checkHealth:
                   call: request
-                  with: { method: get, url: '${ .url + "/health" }' }
+                  with: { device: '${ .device }', method: get, url: '${ .url + "/health" }' }
                   output:
                     as: { device: '${ $input.device }', outcome: upgraded }
             catch:
               do:
                 - rollBack:
                     call: request
-                    with: { method: put, url: '${ .url + "/firmware" }', body: { version: '${ .previous }' } }
+                    with: { device: '${ .device }', method: put, url: '${ .url + "/firmware" }', body: { version: '${ .previous }' } }
                     output:
                       as: { device: '${ $input.device }', outcome: rolled back }
 do:
@@ -79,7 +87,7 @@ do:
           detail: ${ "\(.device) was not healthy on \($context.version), so no other device was touched" }
   - fleet:
       metadata:
-        weir: { parallel: 4 }
+        weir: { parallel: 50 }
       for:
         each: device
         in: ${ $context.devices[1:] }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 )
 
 // services pretend to be a fleet and the systems around it. Names decide what
@@ -22,7 +23,12 @@ type services struct {
 	refused  map[string]bool   // by Idempotency-Key
 	records  map[string]int    // by Idempotency-Key
 	firmware map[string]string // by device
+	register []string          // the Idempotency-Key that took each number
+	capacity
 }
+
+// A service answers with the lock held.
+type service func(*http.Request, []byte) reply
 
 // A reply is a status and the JSON to send with it.
 type reply struct {
@@ -33,16 +39,21 @@ type reply struct {
 // New answers what the examples ask over HTTP, and logs it.
 func New(log *log.Logger) http.Handler {
 	s := &services{log: log, refused: map[string]bool{}, records: map[string]int{}, firmware: map[string]string{}}
+	s.sites, s.devices = map[string]int{}, map[string]int{}
 	mux := http.NewServeMux()
-	for pattern, answer := range map[string]func(*http.Request, []byte) reply{
+	for pattern, answer := range map[string]service{
 		"POST /hosts/{name}/restart":     accept,
 		"GET /hosts/{name}/health":       health,
-		"GET /devices/{name}/health":     health,
-		"GET /devices/{name}/firmware":   s.getFirmware,
-		"PUT /devices/{name}/firmware":   s.putFirmware,
+		"GET /devices/{name}/health":     s.onDevice(health),
+		"GET /devices/{name}/firmware":   s.onDevice(s.getFirmware),
+		"PUT /devices/{name}/firmware":   s.onDevice(s.slowly(s.putFirmware)),
 		"POST /documents/{name}/publish": accept,
 		"POST /tickets":                  s.create,
 		"POST /orders":                   s.create,
+		"POST /pages":                    s.slowly(s.create),
+		"GET /register":                  s.lastNumber,
+		"PUT /register/{number}":         s.enter,
+		"PUT /capacity":                  s.setCapacity,
 		"/":                              unknown,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, answer) })
@@ -50,7 +61,7 @@ func New(log *log.Logger) http.Handler {
 	return mux
 }
 
-func (s *services) serve(w http.ResponseWriter, r *http.Request, answer func(*http.Request, []byte) reply) {
+func (s *services) serve(w http.ResponseWriter, r *http.Request, answer service) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -58,7 +69,9 @@ func (s *services) serve(w http.ResponseWriter, r *http.Request, answer func(*ht
 	}
 	s.mu.Lock()
 	result := reply{http.StatusServiceUnavailable, map[string]any{"error": "busy; try again"}}
-	if key := r.Header.Get("Idempotency-Key"); strings.Contains(r.PathValue("name"), "flaky") && !s.refused[key] {
+	if key := r.Header.Get("Idempotency-Key"); r.URL.Path != "/capacity" && s.full(time.Now()) {
+		result = reply{http.StatusTooManyRequests, map[string]any{"error": "too many calls in one second"}}
+	} else if strings.Contains(r.PathValue("name"), "flaky") && !s.refused[key] {
 		s.refused[key] = true
 	} else {
 		result = answer(r, body)
