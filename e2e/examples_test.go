@@ -91,13 +91,13 @@ func TestExampleAlertRemediation(t *testing.T) {
 
 func TestExampleDeviceRollout(t *testing.T) {
 	t.Parallel()
-	bothWays(t, "rollout", []string{"examples/device-rollout/rollout.yaml"}, func(d *demo, start func(string) *process, _ string) {
+	bothWays(t, "rollout", []string{"examples/device-rollout/rollout.yaml", "--limits", "examples/device-rollout/limits.yaml"}, func(d *demo, start func(string) *process, _ string) {
 		const fleet = "device-rollout/fleet.json"
 		contains(d.t, start(d.input(fleet, `{"devices": ["lab-broken", "spared"]}`)).exits(1).stderr.String(), "The canary was rolled back")
 		d.asked(`PUT /devices/lab-broken/firmware {"version":"1.0.0"}`)
 
 		sameJSON(d.t, start(d.input(fleet, `{}`)).exits(0).stdout.String(),
-			`{"rolled back": ["graz-broken"], "upgraded": ["lab-1", "oslo-1", "oslo-2", "lyon-flaky", "lyon-2", "graz-2", "porto-1"]}`)
+			`{"rolled back": ["graz-broken"], "upgraded": ["lab-1", "oslo-1", "oslo-2", "oslo-3", "oslo-4", "lyon-flaky", "lyon-2", "graz-2", "porto-1"]}`)
 		d.asked(`PUT /devices/graz-broken/firmware {"version":"1.0.0"}`)
 		first, _, _ := strings.Cut(d.mock.stderr.String(), "200 GET /devices/lab-1/health")
 		if strings.Count(first, "/devices/") != strings.Count(first, "/devices/lab-") {
