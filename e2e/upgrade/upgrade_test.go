@@ -108,7 +108,7 @@ func (h *heir) doWhatRunsWaitFor() {
 			must(h.Answer(ctx, org, approval.ID, "admin", client.Vote{Choice: "approve"}))
 		}
 	}
-	must(h.Triggers.Publish(ctx, h.org, []map[string]any{decode(event("fixture.go", "later")).(map[string]any)}))
+	must(h.Triggers.Publish(ctx, h.org, []map[string]any{decode(event("fixture.go", "later")).(map[string]any)}, effect.Trace{}))
 
 	double := must(h.Catalog.Find(h.org.ID, "fixture/double", ""))
 	again := must(h.Start(ctx, h.org, engine.Start{Workflow: double, Input: value.Of(map[string]any{"n": 21})}, startKey, 0))
