@@ -1,0 +1,50 @@
+// Calls to the API. The session's cookie goes with them, and the server checks every role.
+import { chosenOrg, search } from './address.js';
+
+export class Refusal extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+let skew = 0;
+
+/** The time by the server's clock, if the browser's is plainly wrong. */
+export const now = () => Date.now() + skew;
+
+/** Keeps the digits of a number that JavaScript would round, such as a long id. @param {string} text */
+export function parse(text) {
+  const raw = /** @type {{rawJSON?: (text: string) => unknown}} */ (JSON).rawJSON;
+  if (!raw || !/[:,[\s]-?[\d.]{16}|^-?\d{16}/.test(text)) return JSON.parse(text);
+  /** @param {string} key @param {unknown} value @param {{source: string}} [context] */
+  const keep = (key, value, context) => (typeof value === 'number' && context && context.source.length > 15 && String(value) !== context.source ? raw(context.source) : value);
+  return JSON.parse(text, keep);
+}
+
+/**
+ * @template T
+ * @param {string} method
+ * @param {string} path
+ * @param {object | string} [body] text is sent as it is
+ * @returns {Promise<T>}
+ */
+export async function call(method, path, body) {
+  const headers = { 'Weir-Org': chosenOrg(), 'Content-Type': 'application/json' };
+  const response = await fetch(path, { method, headers, body: typeof body === 'object' ? JSON.stringify(body) : body })
+    .catch(() => { throw new Refusal(0, 'the server does not answer'); });
+  const ahead = Date.parse(response.headers.get('Date') ?? '') - Date.now();
+  skew = Math.abs(ahead) > 5000 ? ahead : 0;
+  const text = await response.text();
+  if (response.ok) return text && parse(text);
+  if (response.status === 401 && path !== '/v1/session') dispatchEvent(new Event('signedout'));
+  const ours = response.headers.get('Content-Type')?.includes('problem+json');
+  throw new Refusal(response.status, ours ? JSON.parse(text).detail : `the reply was ${response.status} ${response.statusText}`);
+}
+
+/** @template T @param {string} path @param {Parameters<typeof search>[0]} [query] @returns {Promise<T>} */
+export const get = (path, query = {}) => call('GET', path + search(query));
+
+/** The items of a list that comes whole. @template T @param {string} path @returns {Promise<T[]>} */
+export const list = async (path) => /** @type {import('./types.js').Page<T>} */ (await get(path)).items;

@@ -1,0 +1,97 @@
+import { to } from '../core/address.js';
+import { get, list, now } from '../core/api.js';
+import { h } from '../core/dom.js';
+import { count, distance, span } from '../core/format.js';
+import { watch } from '../core/live.js';
+import { orgName } from '../core/session.js';
+import { chart, roundUp } from '../parts/chart.js';
+import { card, empty, heading, loaded, moment, runLink, table, workflowLink } from '../parts/content.js';
+import { segments } from '../parts/controls.js';
+import { findings, findingView, isPaused } from '../parts/findings.js';
+import { runNote } from '../parts/holds.js';
+import { pipeline, rateOf } from '../parts/pipeline.js';
+import { pickupsButton } from '../steer/node.js';
+
+/** @import {Limit, Overview, Page, Run, Sample} from '../core/types.js' */
+
+const MINUTE = 60000;
+const MOST_FINDINGS = 4;
+
+/** Asks only for the samples that are new. @param {Overview | undefined} last */
+async function load(last) {
+  const [overview, limits] = /** @type {[Overview, Limit[]]} */ (await Promise.all([get('/v1/overview', { after: last?.samples.at(-1)?.at }), list('/v1/limits')]));
+  return { ...overview, limits, samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
+}
+
+/** @param {number} seconds */
+const roundTime = (seconds) => [1, 2, 4, 10, 20, 30, 60, 120, 240, 600, 1200, 1800].find((step) => step >= seconds) ?? 3600 * roundUp(seconds / 3600);
+
+/** @param {Sample[]} all @param {number} width in milliseconds @param {{at?: number}} pointer */
+function charts(all, width, pointer) {
+  const until = all.at(-1)?.at ?? now();
+  const samples = all.filter(({ at }) => at >= until - width);
+  // A young node's few samples fill the chart, rather than a corner of it.
+  const from = Math.min(until - MINUTE / 2, samples[0]?.at ?? until);
+  const common = { times: samples.map((s) => s.at), from, until, pointer, shaded: samples.map((s) => s.throttled) };
+  /** @param {(sample: Sample) => number} read */
+  const rate = (read) => samples.map((_, i) => rateOf(samples.slice(Math.max(0, i - 2), i + 1), read));
+  return h('.charts', [
+    chart({ ...common, title: 'Task starts a second', series: [
+      { label: 'Started', tone: 'running', values: rate((s) => s.taskStarts) },
+      { label: 'Limit', tone: 'held', shape: 'limit', values: samples.map((s) => s.taskLimit) }] }),
+    chart({ ...common, title: 'Run starts a second', series: [
+      { label: 'Accepted', tone: 'cancelled', shape: 'line', values: rate((s) => s.accepted) },
+      { label: 'Started', tone: 'running', values: rate((s) => s.started) },
+      { label: 'Quota', tone: 'held', shape: 'limit', values: samples.map((s) => s.runLimit) }] }),
+    chart({ ...common, title: 'Backlog', ceiling: (most) => roundUp(Math.max(4, most)), series: [
+      { label: 'Runs', tone: 'held', values: samples.map((s) => s.backlog) },
+      { label: 'Tasks', tone: 'waiting', shape: 'line', values: samples.map((s) => s.ready) }] }),
+    chart({ ...common, title: 'Oldest wait', spell: (s) => span(s * 1000), ceiling: roundTime, series: [{ label: 'Waited', tone: 'held', values: samples.map((s) => s.oldestWait) }] }),
+    chart({ ...common, title: 'Refusals a second', series: [{ label: 'Requests', tone: 'bad', values: rate((s) => s.refused) }] }),
+    chart({ ...common, title: 'Endings a second', series: [
+      { label: 'Completed', tone: 'good', values: rate((s) => s.completed) },
+      { label: 'Faulted', tone: 'bad', shape: 'line', values: rate((s) => s.faulted) }] }),
+  ].map((figure) => h('.card', figure)));
+}
+
+/** @param {Awaited<ReturnType<typeof load>>} overview */
+function verdict(overview) {
+  const { status, limits, elsewhere, samples } = overview;
+  const found = findings(overview, limits);
+  const idle = !status.runs.active && !samples.some((s) => s.accepted);
+  const others = elsewhere?.map(({ org, waiting }) => h('a.button.small', { href: to('/', { org }) }, `${org}: ${count(waiting)} waiting`));
+  return [
+    h('.findings', found.slice(0, MOST_FINDINGS).map(findingView),
+      found.length > MOST_FINDINGS && h('a', { href: to('/limits') }, `and ${found.length - MOST_FINDINGS} more`),
+      !found.length && findingView({
+        tone: 'good', title: `Nothing is holding work back${others ? ` in ${orgName()}` : ''}`,
+        detail: idle ? 'No runs have arrived of late.' : 'Every gate is open, and work starts as it arrives.',
+        fix: idle && h('a.button', { href: to('/workflows') }, 'Go to workflows'),
+      }),
+      others && h('.actions', h('span.quiet', 'In other orgs'), others)),
+    pipeline(overview, limits, found),
+  ];
+}
+
+/** @type {import('../main.js').Page} */
+export function overviewPage({ signal }) {
+  const overview = watch(signal, /** @type {(last: unknown) => ReturnType<typeof load>} */ (load), 2000);
+  const faults = watch(signal, () => /** @type {Promise<Page<Run>>} */ (get('/v1/runs', { status: 'faulted', limit: 5 })), 10000);
+  const pointer = {};
+  let width = 5 * MINUTE;
+  return () => {
+    const status = overview.value?.status;
+    const where = status && (status.nodes.length > 1 ? `as one of ${status.nodes.length} nodes sees it` : `up for ${distance(status.startedAt)}`);
+    return [
+      heading('Overview', where && `${orgName()} · ${where}`,
+        segments('Time shown', [1, 5, 15].map((n) => [n * MINUTE, `${n} min`]), width, (choice) => { width = choice; }),
+        status && !isPaused(status.throttle) && pickupsButton(false)),
+      loaded(overview, (value) => [...verdict(value), charts(value.samples, width, pointer)]),
+      card('Latest faulted runs', h('a', { href: to('/runs', { status: 'faulted' }) }, 'See all'), loaded(faults, ({ items }) => (items.length
+        ? table(items, (run) => run.id, [
+          ['Run', (run) => runLink(run.id)], ['Workflow', (run) => workflowLink(run.workflow)],
+          ['Error', runNote, 'fill wide'], ['Faulted', (run) => moment(run.endedAt), 'number']])
+        : empty('No run has faulted')))),
+    ];
+  };
+}

@@ -1,0 +1,124 @@
+// What holds work back, the gravest first, each with the control that lifts it.
+import { to } from '../core/address.js';
+import { h } from '../core/dom.js';
+import { capital, distance, plural, relative, short, span, taskRate } from '../core/format.js';
+import { may } from '../core/session.js';
+import { deliveryButton, pickupsButton, taskRateButton, workerButton } from '../steer/node.js';
+import { limitButton, pauseButton } from '../steer/limit.js';
+import { planButton } from '../steer/plan.js';
+import { causeOf, gateOf, limitName } from './holds.js';
+import { icon } from './icon.js';
+
+/** @import {Child} from '../core/dom.js' */
+/** @import {Hold, Limit, Overview, Status, Throttle} from '../core/types.js' */
+/** @typedef {{tone: 'good' | 'held' | 'bad', gate?: import('./holds.js').Gate, title: string, detail?: Child, fix?: Child, size?: number}} Finding */
+
+/** @type {Record<string, [string, string]>} */
+const reasons = {
+  manual: ['pickups are paused', 'An operator paused them'],
+  startup: ['the node booted throttled', 'systemThrottle.pausePickups is on'],
+  load: ['the node is overloaded', 'It releases as the backlog clears. If the machine has idle cores, more threads help.'],
+  memory: ['memory is short', 'Lower max_live_run_memory or max_calls_in_flight, or give the node more memory.'],
+  disk: ['the disk is nearly full', 'Free some space, and it releases by itself.'],
+  store: ['commits are slow or failing', 'Look at the store and its disk. It releases when commits are quick again.'],
+};
+
+/** @param {Throttle} throttle */
+export const isPaused = (throttle) => throttle.reasons.some((reason) => reason === 'manual' || reason === 'startup');
+
+/** What turns new work away at the door. @param {Status} status @returns {Finding[]} */
+export function refusals(status) {
+  /** @type {Finding[]} */
+  const found = (status.throttle.details ?? []).map(({ reason, since, setting, limit, current }) => {
+    const [cause, advice] = reasons[reason] ?? [reason, ''];
+    const chosen = reason === 'manual' || reason === 'startup';
+    return {
+      tone: 'bad', gate: 'system', title: `New work is refused: ${cause}`,
+      detail: chosen ? `${advice}. It has been so for ${distance(since)}, and accepted work goes on.` : `For ${distance(since)}: ${current}, and ${setting} is ${limit}. ${advice}`,
+      fix: chosen ? pickupsButton(true, 'primary') : reason === 'load' && taskRateButton(status.rateLimit, 'primary'),
+    };
+  });
+  if (!status.workers.jobWorker.running) {
+    found.push({ tone: 'bad', gate: 'system', title: 'New runs are refused: the job worker is deactivated', fix: workerButton('job', false, 'primary') });
+  }
+  if (!status.workers.taskWorker.running) {
+    const detail = `${plural(status.runs.pending, 'run')} and ${plural(status.tasks.ready, 'task')} wait on this node.`;
+    found.push({ tone: 'bad', gate: 'tasks', title: 'No task starts: the task worker is deactivated', detail, fix: workerButton('task', false, 'primary') });
+  }
+  return found;
+}
+
+/** @param {Status['backlog']} backlog */
+function outlook({ arriving, starting, emptyAt }) {
+  const rates = `${short(arriving)} arrive and ${short(starting)} start each second`;
+  if (emptyAt) return `The backlog should be empty ${relative(emptyAt)}.`;
+  return arriving > starting ? `The backlog is growing: ${rates}.` : arriving ? `The backlog is steady: ${rates}.` : '';
+}
+
+/** The control for whatever a hold names. @param {Hold} hold @param {Status} status @param {Limit[]} limits @returns {Child} */
+export function fixFor(hold, status, limits) {
+  const named = hold.named && limits.find((limit) => limit.name === hold.limit);
+  if (named) return hold.paused === 'operator' ? pauseButton(named, named.paused ? undefined : hold.key, 'primary') : limitButton(named, 'primary');
+  if (hold.limit === 'task_worker_enabled') return workerButton('task', false, 'primary');
+  if (hold.limit.startsWith('task_worker')) return taskRateButton(status.rateLimit, 'primary');
+  if (gateOf(hold) === 'quotas') return planButton('primary');
+  return hold.limit === 'concurrency' && h('a.button', { href: to('/limits') }, 'See who holds the keys');
+}
+
+/** @param {Limit} limit @returns {Finding} */
+function namedLimit(limit) {
+  const allows = [limit.rate, limit.concurrency && `${limit.concurrency} at once`].filter(Boolean).join(' and ');
+  const [busiest] = limit.keys;
+  const pausedKey = limit.keys.find(({ key, waiting }) => waiting && limit.pausedKeys?.includes(key));
+  const paused = limit.paused || !!pausedKey;
+  return {
+    tone: paused ? 'bad' : 'held', gate: 'limits', size: limit.waiting, title: `${subject(limit.waiting, 'task')} for the limit ${limit.name}`,
+    detail: [
+      paused ? `An operator has paused ${limit.paused ? 'it' : `its key ${pausedKey?.key}`}.` : allows && `It allows ${allows}.`,
+      limit.pausedUntil && `The downstream asked callers to stay away; they return ${relative(limit.pausedUntil)}.`,
+      limit.currentRate && limit.currentRate !== limit.rate && `It has slowed to ${limit.currentRate} for the downstream’s sake.`,
+      !paused && busiest?.key && `The busiest key is ${busiest.key}.`,
+    ].filter(Boolean).join(' '),
+    fix: paused ? pauseButton(limit, limit.paused ? undefined : pausedKey?.key, 'primary') : limitButton(limit, 'primary'),
+  };
+}
+
+/** @param {number} n @param {string} noun */
+const subject = (n, noun) => `${plural(n, noun)} ${n === 1 ? 'waits' : 'wait'}`;
+
+/** @param {Overview} overview @param {Limit[]} limits @returns {Finding[]} */
+export function findings({ status, samples }, limits) {
+  const { backlog, runs, tasks, delivery, rateLimit } = status;
+  const found = refusals(status);
+  const full = samples.slice(-5).reduce((sum, sample) => sum + sample.refusedFull, 0);
+  if (full) {
+    found.push({ tone: 'bad', gate: 'quotas', title: 'New runs are refused: the buffer is full', detail: `${plural(full, 'request')} got a 429 in the last 10 seconds.`, fix: planButton('primary') });
+  }
+  for (const node of status.throttle.engaged ? [] : status.nodes.filter((other) => other.throttle.engaged)) {
+    found.push({ tone: 'bad', gate: 'system', title: `The node ${node.name} refuses new work`, detail: `${capital(node.throttle.reasons.map((r) => reasons[r]?.[0] ?? r).join(', and '))}.` });
+  }
+  const held = limits.filter((limit) => limit.waiting).map(namedLimit);
+  const hold = runs.pending ? backlog.heldBy : null;
+  if (hold && hold.limit !== 'task_worker_enabled') {
+    held.push({
+      tone: 'held', gate: gateOf(hold), size: runs.pending, title: `${subject(runs.pending, 'run')} to start, the newest for ${limitName(hold)}`,
+      detail: `${causeOf(hold)} ${outlook(backlog)}`, fix: fixFor(hold, status, limits),
+    });
+  }
+  if (tasks.ready && status.workers.taskWorker.running && !(hold && gateOf(hold) === 'tasks')) {
+    const ready = { limit: rateLimit.rateLimit ? 'task_worker_rate_limit' : 'max_calls_in_flight', value: taskRate(rateLimit) || 'allowed', position: 0, estimatedStart: null };
+    held.push({ tone: 'held', gate: 'tasks', size: tasks.ready, title: `${subject(tasks.ready, 'task')} for ${limitName(ready)}`, detail: causeOf(ready), fix: fixFor(ready, status, limits) });
+  }
+  if (delivery.deferred && delivery.oldestAge >= 1) {
+    held.push({
+      tone: 'held', gate: 'delivery', size: delivery.deferred, title: `${subject(delivery.deferred, 'event')} to be delivered`,
+      detail: `The oldest has waited ${span(delivery.oldestAge * 1000)}.`, fix: deliveryButton(delivery, 'primary'),
+    });
+  }
+  return [...found, ...held.sort((a, b) => a.tone.localeCompare(b.tone) || (b.size ?? 0) - (a.size ?? 0))];
+}
+
+/** @param {Finding} finding */
+export const findingView = ({ tone, title, detail, fix }) => h('.finding', { class: tone },
+  icon(tone), h('div', h('strong', title), detail && h('p', detail)),
+  h('.actions', fix || (fix === null && !may('instance') && h('span.quiet', 'Your role cannot change this'))));

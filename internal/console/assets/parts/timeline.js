@@ -1,0 +1,81 @@
+// One row for each task of a run, with its waits for a limit apart from its work.
+import { now } from '../core/api.js';
+import { h } from '../core/dom.js';
+import { count, instant, plural, span } from '../core/format.js';
+import { limitName } from './holds.js';
+
+/**
+ * @import {Run} from '../core/types.js'
+ * @import {Attempt, Track} from './history.js'
+ * @typedef {[from: number, until: number]} Stretch
+ */
+
+const WIDTH = 1000;
+const MOST_ROWS = 400;
+/** These only wait, whatever they end as. */
+const PASSIVE = ['wait', 'listen', 'call.approval'];
+const CONTAINERS = ['do', 'for', 'fork', 'try'];
+
+/** Joins the stretches that touch at this scale, so a row costs the same however many attempts it has. @param {Stretch[]} stretches @param {Stretch} whole */
+function bars(stretches, [from, until]) {
+  /** @type {Stretch[]} */
+  const joined = [];
+  for (const stretch of stretches.sort((a, b) => a[0] - b[0])) {
+    const [start, end] = stretch.map((time) => (WIDTH * (time - from)) / (until - from));
+    const left = Math.min(start, WIDTH - 4);
+    const [last, right] = [joined.at(-1), Math.max(end, left + 4)];
+    if (last && left <= last[1]) last[1] = Math.max(last[1], right);
+    else joined.push([left, right]);
+  }
+  return joined.map(([left, right]) => `M${left.toFixed(1)} 0H${right.toFixed(1)}V1H${left.toFixed(1)}Z`).join('');
+}
+
+/** @param {Stretch[]} stretches */
+const total = (stretches) => stretches.reduce((sum, [from, until]) => sum + until - from, 0);
+
+/** @param {Run} run @param {Map<string, Track>} tracks @param {string} chosen @param {(path: string) => void} choose */
+export function timeline(run, tracks, chosen, choose) {
+  const accepted = instant(run.createdAt);
+  const until = Math.max(accepted + 1, run.endedAt ? instant(run.endedAt) : now());
+  const started = run.startedAt ? instant(run.startedAt) : until;
+  /** @param {Attempt} attempt @returns {Stretch} */
+  const working = (attempt) => [attempt.start, attempt.end ?? until];
+  /** @param {[string, Stretch[]][]} layers a class and its stretches, the lowest first */
+  const lane = (layers) => h('svg.lane', { viewBox: `0 0 ${WIDTH} 1`, preserveAspectRatio: 'none', 'aria-hidden': true },
+    layers.map(([look, stretches]) => stretches.length > 0 && h('path', { class: look, d: bars(stretches, [accepted, until]) })));
+  /** @param {string} name @param {string} limit @param {Stretch} stretch */
+  const heldRow = (name, limit, stretch) => h('.track-row', h('span.label', h('i.dot.held'), h('b', name)),
+    h('span.bars', lane([['held', [stretch]]]), h('small.tinted.held', `${span(total([stretch]))}${limit && ` for ${limit}`}`)), h('span.time'));
+
+  /** @param {Track} track */
+  function row({ path, name, kind, status, visits, faults, heldBy, attempts }) {
+    const waits = attempts.filter((a) => a.readyAt).map((a) => /** @type {Stretch} */ ([a.ready, a.start]));
+    const frame = CONTAINERS.includes(kind);
+    const byLook = Map.groupBy(attempts, (a) => (a.status === 'completed' && PASSIVE.includes(kind) ? 'waiting' : a.status));
+    const layers = ['completed', 'waiting', 'cancelled', 'interrupted', 'running', 'faulted']
+      .map((look) => /** @type {[string, Stretch[]]} */ ([frame ? `${look} thin` : look, byLook.get(look)?.map(working) ?? []]));
+    const depth = [...tracks.keys()].filter((other) => path.startsWith(`${other}/`)).length;
+    const each = visits > 1 ? ' on average' : '';
+    return h('button.track-row', { key: path, type: 'button', 'aria-pressed': path === chosen, title: path, onclick: () => choose(path) },
+      h('span.label', { style: { '--depth': Math.min(depth, 5) } }, h('i.dot', { class: status, role: 'img', 'aria-label': status }), h('b', name),
+        visits > 1 && h('small', `×${count(visits)}`)),
+      h('span.bars', lane([['held', waits], ...layers]),
+        faults > 0 && visits > 1 && h('small.tinted.bad', `${count(faults)} faulted`),
+        waits.length > 0 && h('small.tinted.held', `${visits > 1 ? `${plural(waits.length, 'attempt')} waited` : 'Waited'} ${span(total(waits) / waits.length)}${each} for ${heldBy.map((limit) => limitName({ limit })).join(', ')}`)),
+      h('span.time', { title: `Time at work${each}` }, span(total(attempts.map(working)) / visits)));
+  }
+
+  const all = [...tracks.values()];
+  const holdsStart = run.startedAt ? run.waitedFor && { limit: run.waitedFor } : run.heldBy;
+  // A task that a limit holds has no attempt yet. It has waited since the last one began or ended.
+  const lastMove = all.reduce((latest, track) => track.attempts.reduce((time, a) => Math.max(time, a.end ?? a.start), latest), started);
+  return h('.timeline',
+    h('.track-row.axis', { 'aria-hidden': true }, h('span'), h('span.ticks', [0, 1, 2, 3, 4].map((i) => h('span', i ? span(((until - accepted) * i) / 4) : '0'))), h('span')),
+    (holdsStart || started - accepted > (until - accepted) / 20) && heldRow('Before the start', holdsStart ? limitName(holdsStart) : '', [accepted, started]),
+    all.slice(0, MOST_ROWS).map(row),
+    run.startedAt && run.heldBy && heldRow('Next task', limitName(run.heldBy), [lastMove, until]),
+    all.length > MOST_ROWS && h('p.quiet', `Choose one of the other ${count(all.length - MOST_ROWS)} tasks in the graph.`));
+}
+
+export const timelineLegend = () => h('.legend', [['held', 'Held by a limit'], ['waiting', 'Waiting'], ['completed', 'Working'], ['faulted', 'Faulted']]
+  .map(([look, label]) => h('span', { class: look }, h('i'), label)));
