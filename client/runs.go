@@ -183,14 +183,17 @@ func (c *Client) Await(ctx context.Context, id string) (*Run, error) {
 type RunFilter struct {
 	// Status may list several, with commas.
 	Status, Workflow, Source, Parent string
-	Limit                            int
-	Cursor                           string
+	// Since and Until bound when runs were accepted, as in a Selection.
+	Since, Until string
+	Limit        int
+	Cursor       string
 }
 
 // Runs lists runs, newest first.
 func (c *Client) Runs(ctx context.Context, f RunFilter) (*Page[Run], error) {
 	return call[Page[Run]](ctx, c, request{method: http.MethodGet, path: "/v1/runs", query: query(
-		"status", f.Status, "workflow", f.Workflow, "source", f.Source, "parent", f.Parent, "limit", nonZero(f.Limit), "cursor", f.Cursor)})
+		"status", f.Status, "workflow", f.Workflow, "source", f.Source, "parent", f.Parent, "since", f.Since, "until", f.Until,
+		"limit", nonZero(f.Limit), "cursor", f.Cursor)})
 }
 
 // Tasks lists a run's tasks in the order in which they started.

@@ -108,7 +108,7 @@ var access = map[string][]string{
 		"POST /workflow_engine/activate", "POST /workflow_engine/deactivate", "POST /workflow_engine/jobWorker/activate", "POST /workflow_engine/jobWorker/deactivate",
 	},
 	admins: {
-		"POST /v1/workflows", "POST /v1/workflows/validate", "GET /v1/audit", "DELETE /v1/triggers/{id}", "PUT /v1/hooks/{name}", "DELETE /v1/hooks/{name}",
+		"POST /v1/workflows", "POST /v1/workflows/validate", "POST /v1/simulations", "GET /v1/audit", "DELETE /v1/triggers/{id}", "PUT /v1/hooks/{name}", "DELETE /v1/hooks/{name}",
 		"POST /v1/tokens", "GET /v1/tokens", "GET /v1/tokens/{name}", "DELETE /v1/tokens/{name}", "PUT /v1/sink", "GET /v1/sink", "DELETE /v1/sink",
 		"PUT /v1/limits/{name}", "DELETE /v1/limits/{name}",
 		"PUT /v1/secrets/{name}", "GET /v1/secrets", "GET /v1/secrets/{name}", "DELETE /v1/secrets/{name}",
@@ -119,7 +119,7 @@ var access = map[string][]string{
 		"POST /v1/approvals/{id}/answer", "POST /v1/triggers/{id}/enable", "POST /v1/triggers/{id}/disable",
 	},
 	viewers: {
-		"POST /v1/session/links", "GET /v1/workflows/{namespace}/{name}/graph",
+		"POST /v1/session/links", "GET /v1/overview", "GET /v1/workflows/{namespace}/{name}/graph",
 		"GET /v1/workflows", "GET /v1/workflows/{namespace}/{name}", "GET /v1/runs", "GET /v1/runs/{id}/tasks", "GET /v1/arrivals",
 		"GET /v1/limits", "GET /v1/limits/{name}", "GET /v1/concurrency",
 		"GET /v1/approvals", "GET /v1/approvals/{id}", "GET /v1/events", "GET /v1/events/{id}", "GET /v1/outbox",

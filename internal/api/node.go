@@ -23,15 +23,7 @@ func (s *server) nodeRoutes() {
 		})
 
 	route(s, directory.NeedView, describe("getStatus", "GET /v1/status", "Get the node's state and the org's counts"),
-		func(v *visit, _ *struct{}) (*reply[client.Status], error) {
-			status, err := s.Status(v.Org)
-			if v.Instance {
-				status.ActiveRuns, status.Delivery = new(s.ActiveRuns()), s.Delivery(nil)
-			} else {
-				status.Delivery = s.Delivery(v.Org)
-			}
-			return ok(status, err)
-		})
+		func(v *visit, _ *struct{}) (*reply[client.Status], error) { return ok(s.status(v)) })
 	route(s, directory.NeedInstance, describe("setThrottle", "PUT /v1/throttle", "Pause pickups, which is all new work, or restart them"),
 		func(v *visit, in *struct{ Body client.Pause }) (*reply[client.Throttle], error) {
 			throttle, err := s.SetPaused(in.Body.Paused)
@@ -60,6 +52,17 @@ func (s *server) nodeRoutes() {
 			}
 			return ok(page, nil)
 		})
+}
+
+// status tells only the instance's admin of other orgs.
+func (s *server) status(v *visit) (client.Status, error) {
+	status, err := s.Status(v.Org)
+	if v.Instance {
+		status.ActiveRuns, status.Delivery = new(s.ActiveRuns()), s.Delivery(nil)
+	} else {
+		status.Delivery = s.Delivery(v.Org)
+	}
+	return status, err
 }
 
 // liveSettings returns the present values of the settings that the API can change.

@@ -28,6 +28,8 @@ type runQuery struct {
 	Workflow string `query:"workflow" doc:"namespace/name, or the name alone."`
 	Source   string `query:"source"`
 	Parent   string `query:"parent"`
+	Since    string `query:"since" doc:"Accepted at or after this time, or within a duration such as 2h."`
+	Until    string `query:"until" doc:"Accepted before this time, or longer ago than a duration."`
 	Limit    int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 	CursorParam
 }
@@ -47,7 +49,9 @@ func (s *server) runRoutes() {
 	list.RejectUnknownQueryParameters = true // a misspelt filter must not list everything
 	route(s, directory.NeedView, list, func(v *visit, in *runQuery) (*reply[*client.Page[client.Run]], error) {
 		return readPage(v, runSize, func() (*client.Page[client.Run], error) {
-			return s.Runs(v.Org, client.RunFilter{Status: in.Status, Workflow: in.Workflow, Source: in.Source, Parent: in.Parent, Limit: in.Limit, Cursor: in.Cursor})
+			return s.Runs(v.Org, client.RunFilter{
+				Status: in.Status, Workflow: in.Workflow, Source: in.Source, Parent: in.Parent, Since: in.Since, Until: in.Until, Limit: in.Limit, Cursor: in.Cursor,
+			})
 		})
 	})
 

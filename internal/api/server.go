@@ -45,15 +45,16 @@ func NewServer(n *node.Node) *http.Server {
 		s.metricRoutes,
 		s.triggerRoutes,
 		s.directoryRoutes,
-		s.consoleRoutes,
 	} {
 		routes()
 	}
 	s.mux.HandleFunc("/", s.unknown)
-	return &http.Server{
+	served := &http.Server{
 		Handler: timed(s.mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
+	served.RegisterOnShutdown(s.consoleRoutes())
+	return served
 }
 
 // unknown answers what no route takes, as a problem like any other.

@@ -27,7 +27,7 @@ func (e *Engine) Runs(org *directory.Org, listing client.RunFilter) (*client.Pag
 	if err != nil {
 		return nil, err
 	}
-	rows, err := collect(e.Store.Runs(filter)) // a view reads too, so the rows come first
+	rows, err := e.runsWithin(filter, listing) // a view reads too, so the rows come first
 	if err != nil {
 		return nil, err
 	}
