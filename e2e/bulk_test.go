@@ -77,9 +77,11 @@ func TestBulkVerbsTakeOnlyWhatTheFilterPicks(t *testing.T) {
 	s.answers(422, "POST /v1/runs/cancel?dryRun=true", `{"all": true}`)
 	contains(t, s.fails(2, "runs", "cancel", "--workflow", "", "--status", "waiting"), "--workflow is empty")
 	contains(t, s.fails(1, "runs", "retry", "--status", "waiting"), "choose from faulted")
-	contains(t, s.weir("runs", "cancel", "--all", "--dry-run"), "308 would be cancelled", spared)
+	s.parked(spared, "time")
+	contains(t, s.weir("runs", "cancel", "--workflow", "spared", "--dry-run"), "1 would be cancelled", spared)
 
 	equal(t, "the suspension", s.bulk("suspend --workflow picked"), [3]int64{307, 307, 0})
+	equal(t, "a dry run of all", s.bulk("cancel --all --dry-run"), [3]int64{308, 308, 0})
 	equal(t, "the later ones", s.bulk("resume --since "+between), [3]int64{7, 7, 0})
 	equal(t, "the earlier ones", s.bulk("cancel --workflow picked --until "+between), [3]int64{300, 300, 0})
 	equal(t, "runs left", len(s.runs(client.RunFilter{Status: "pending,running,waiting"})), 8)

@@ -71,7 +71,7 @@ func (r *remote) printLimits(limits ...client.Limit) {
 		if l.Concurrency > 0 {
 			concurrency = humanize.Comma(l.Concurrency)
 		}
-		return []string{l.Name, cmp.Or(l.Rate, "none"), cmp.Or(l.CurrentRate, l.Rate, "-"), used, concurrency, humanize.Comma(l.Holding), humanize.Comma(l.Waiting), strings.Join(notes, "; ")}
+		return []string{l.Name, cmp.Or(l.Rate, "none"), cmp.Or(l.CurrentRate, l.Rate, "-"), used, concurrency, humanize.Comma(l.Holding), humanize.Comma(l.Waiting), cmp.Or(strings.Join(notes, "; "), "-")}
 	})
 }
 
@@ -117,7 +117,7 @@ func (r *remote) printKeys(keys []client.LimitKey, rate string) {
 		if rate != "" {
 			row = append(row, cmp.Or(k.CurrentRate, rate), humanize.Comma(k.Used))
 		}
-		return append(row, pushedBack(k.PausedUntil))
+		return append(row, cmp.Or(pushedBack(k.PausedUntil), "-"))
 	})
 }
 

@@ -19,10 +19,10 @@ import (
 )
 
 type simulation struct {
-	cmd            *cobra.Command
+	cmd                    *cobra.Command
 	arrivals, plan, limits string
-	bucket         time.Duration
-	json           bool
+	bucket                 time.Duration
+	json                   bool
 }
 
 func simulateCommand() *cobra.Command {

@@ -50,12 +50,14 @@ func (e *Engine) selection(org *directory.Org, verb client.Verb, in client.Selec
 		return nil, problem.Invalid("%s changes no run of that status; choose from %s, or leave the status out", verb, strings.Trim(fmt.Sprint(changeable[verb]), "[]"))
 	}
 	// Those that wait go first, so that what the others free starts nothing that is doomed.
-	for _, first := range []store.Status{store.Pending, store.Waiting} {
-		if !in.DryRun && len(s.filter.Statuses) > 1 && slices.Contains(s.filter.Statuses, first) {
-			s.passes = append(s.passes, []store.Status{first})
+	for _, status := range []store.Status{store.Pending, store.Suspended, store.Waiting, store.Running, store.Faulted} {
+		if slices.Contains(s.filter.Statuses, status) {
+			s.passes = append(s.passes, []store.Status{status})
 		}
 	}
-	s.passes = append(s.passes, s.filter.Statuses)
+	if len(s.passes) > 1 && !in.DryRun {
+		s.passes = append(s.passes, s.filter.Statuses) // for those that went from one to another meanwhile
+	}
 
 	s.began = time.Now().UnixMicro()
 	if in.Cursor != "" {

@@ -2,6 +2,8 @@ package simulate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/value"
@@ -88,4 +90,15 @@ func (t *Traffic) record(v any) (r record, err error) {
 	}
 	r.text[fieldAt] = r.text[fieldTimeAlias]
 	return r, aliases
+}
+
+// asInput returns the record's fields, each also in lower case, as a header's capitals mean nothing.
+func (r *record) asInput() map[string]any {
+	input := maps.Clone(r.all)
+	for _, name := range slices.Sorted(maps.Keys(r.all)) {
+		if _, taken := input[strings.ToLower(name)]; !taken {
+			input[strings.ToLower(name)] = r.all[name]
+		}
+	}
+	return input
 }

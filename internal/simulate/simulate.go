@@ -68,6 +68,7 @@ type simulation struct {
 	limiter          *flow.Limiter     // nil without a task rate limit
 	line             deque.Deque[*run] // admitted and not started
 	ready            deque.Deque[*run] // nil is the place of the head of the line
+	timed            deque.Deque[*run] // those that runTime may end, oldest first
 	timers           timerHeap
 
 	rules  map[string]flow.Limit
@@ -174,7 +175,7 @@ func (s *simulation) advance(to time.Time) {
 
 // due returns when something next happens without an arrival, or zero.
 func (s *simulation) due() (first time.Time) {
-	times := [4]time.Time{s.backlog.Due(s.now)}
+	times := [5]time.Time{s.backlog.Due(s.now), 4: s.deadline()}
 	if len(s.waiters.members) > 0 {
 		times[1] = s.waiters.Due(s.now)
 	}

@@ -40,7 +40,7 @@ func (s *simulation) start(r *run) {
 		s.finish(r, s.lastStart(r).Add(r.duration))
 		return
 	case s.Plan.RunTime > 0:
-		s.at(s.now.Add(s.Plan.RunTime), r, (*simulation).complete)
+		s.timed.PushBack(r)
 	}
 	if s.limiter == nil || r.call() != nil {
 		s.proceed(r)

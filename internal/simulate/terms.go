@@ -104,20 +104,17 @@ func (t *Traffic) termsOf(d *workflow.Definition, record *record, at time.Durati
 	}
 	r := &reading{input: record.input}
 	if r.env = (expr.Env{Scope: r, Now: epoch.Add(at)}); r.input == nil {
-		t.evaluated, r.input = true, record.all
+		t.evaluated, r.input = true, record.asInput()
 	}
 	own := &terms{priority: int(r.whole("priority", d.Priority, flow.HighestPriority, flow.DefaultPriority)), expire: r.duration("expire", d.Expire)}
 	for i, entry := range d.Concurrency {
-		c := flow.Claim{Rule: ruleOf(d, i), Key: r.key("the concurrency key", entry.Key)}
+		c := flow.Claim{Rule: ruleOf(d, i), Key: t.runKey(d, "concurrency", entry.Key, r)}
 		if own.keys = append(own.keys, keyed{c, entry.WhenFull}); !slices.Contains(own.claims, c) {
 			own.claims = append(own.claims, c)
 		}
-		if entry.Key != nil && c.Key == "" {
-			t.note("A concurrency key of %s is null for some arrivals, which therefore share one key. Give them the input that it needs.", d.Name)
-		}
 	}
 	if b := d.Debounce; b != nil {
-		own.group = d.Namespace + "/" + d.Name + " " + r.key("the debounce key", b.Key)
+		own.group = d.Namespace + "/" + d.Name + " " + t.runKey(d, "debounce", b.Key, r)
 		own.period, own.maxWait = r.duration("the debounce period", b.Period), r.duration("maxWait", b.MaxWait)
 	}
 	if r.err != nil {
@@ -128,6 +125,14 @@ func (t *Traffic) termsOf(d *workflow.Definition, record *record, at time.Durati
 		own.calls = append(own.calls, t.claims(d, uses, r))
 	}
 	return own, err
+}
+
+func (t *Traffic) runKey(d *workflow.Definition, setting string, template workflow.Template, r *reading) string {
+	key := r.key("the "+setting+" key", template)
+	if template != nil && key == "" {
+		t.note("The %s key of %s is null for some arrivals, which therefore share one key. Give them the input that it needs.", setting, d.Name)
+	}
+	return key
 }
 
 // claims makes do where a key or a cost needs what only a real run would know.

@@ -70,7 +70,7 @@ func TestNamedLimitsHoldEachCallOfAFunction(t *testing.T) {
 	if end := time.Duration(r.End); r.Limits[0].Tasks != 200 || end < 19900*time.Millisecond || end > 20400*time.Millisecond {
 		t.Error(r.Text())
 	}
-	if r := governed(t, "", "{name: site, key: .site}", "at,count,site,duration\n0,10,a,4\n0,10,b,4", limits); r.End.String() != "20s" || r.Notes != nil {
+	if r := governed(t, "", "{name: site, key: .site}", "AT,COUNT,SITE,DURATION\n0,10,a,4\n0,10,b,4", limits); r.End.String() != "20s" || r.Notes != nil {
 		t.Error(r.Text())
 	}
 	if r := governed(t, "", "{name: site, key: .site}", "at,count,duration\n0,20,4", limits); r.End.String() != "40s" || !strings.Contains(r.Text(), "share one key") {

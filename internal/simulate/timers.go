@@ -19,7 +19,20 @@ func (s *simulation) at(due time.Time, r *run, do func(*simulation, *run)) {
 	heap.Push(&s.timers, timer{due, s.serial, r, do})
 }
 
+// deadline returns when runTime next ends a run, or zero.
+func (s *simulation) deadline() time.Time {
+	for ; s.timed.Len() > 0; s.timed.PopFront() {
+		if r := s.timed.Front(); r.stage != ended {
+			return r.started.Add(s.Plan.RunTime)
+		}
+	}
+	return time.Time{}
+}
+
 func (s *simulation) ring() {
+	for due := s.deadline(); !due.IsZero() && !due.After(s.now); due = s.deadline() {
+		s.complete(s.timed.Front())
+	}
 	for len(s.timers) > 0 && !s.timers[0].due.After(s.now) {
 		if t := heap.Pop(&s.timers).(timer); t.run.stage != ended {
 			t.do(s, t.run)

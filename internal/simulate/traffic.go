@@ -180,7 +180,7 @@ func (t *Traffic) sourceOf(d *workflow.Definition, r *record, at time.Duration) 
 	if _, computed := d.Source.(*expr.Expr); d.Source == nil || computed && r.input == nil && own != "" {
 		return own, nil
 	} else if computed && r.input == nil {
-		t.evaluated, r.input = true, r.all
+		t.evaluated, r.input = true, r.asInput()
 	}
 	v, err := d.Source.Eval(r.input, &expr.Env{Now: epoch.Add(at)})
 	if err != nil {

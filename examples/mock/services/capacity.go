@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// A capacity is what the services can take. Past it they refuse, as real ones do.
+// A capacity is what the fleet's API can take. Past it, it refuses, as real ones do.
 type capacity struct {
 	perSecond int // 0 is any number
 	taken     []time.Time
-	// busy counts the calls under way, by site and by device.
+	// These count the calls under way, by site and by device.
 	sites, devices map[string]int
 }
 

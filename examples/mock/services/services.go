@@ -69,7 +69,7 @@ func (s *services) serve(w http.ResponseWriter, r *http.Request, answer service)
 	}
 	s.mu.Lock()
 	result := reply{http.StatusServiceUnavailable, map[string]any{"error": "busy; try again"}}
-	if key := r.Header.Get("Idempotency-Key"); r.URL.Path != "/capacity" && s.full(time.Now()) {
+	if key := r.Header.Get("Idempotency-Key"); strings.HasPrefix(r.URL.Path, "/devices/") && s.full(time.Now()) {
 		result = reply{http.StatusTooManyRequests, map[string]any{"error": "too many calls in one second"}}
 	} else if strings.Contains(r.PathValue("name"), "flaky") && !s.refused[key] {
 		s.refused[key] = true
