@@ -104,6 +104,7 @@ func TestA429PausesEveryCallerAcrossACrash(t *testing.T) {
 	equal(t, "who paused", s.held(second, "api").Paused, "downstream")
 	contains(t, s.weir("runs", "why", second), "asked callers to stay away", "the limit api")
 	contains(t, s.weir("limits"), "pushed back for")
+	contains(t, s.weir("status"), "2 tasks wait for the limit api")
 	equal(t, "calls of the other workflow", len(d.calls("/")), 0)
 }
 

@@ -41,7 +41,7 @@ func throttleInWords(throttle *client.Throttle) (lines []string) {
 }
 
 // diagnose says what holds work back, where the backlog is heading and what to try.
-func diagnose(s *client.Status) []string {
+func diagnose(s *client.Status, limits []client.Limit) []string {
 	lines := throttleInWords(&s.Throttle)
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if !s.Workers.JobWorker.Running {
@@ -49,6 +49,11 @@ func diagnose(s *client.Status) []string {
 	}
 	if s.Delivery.Deferred > 0 {
 		lines = append(lines, deferredInWords(&s.Delivery))
+	}
+	for _, l := range limits {
+		if l.Waiting > 0 {
+			say("%s tasks wait for the limit %s. `weir limits show %[2]s` says more.", humanize.Comma(l.Waiting), l.Name)
+		}
 	}
 	b, hold := s.Backlog, s.Backlog.HeldBy
 	if hold == nil || s.Runs.Pending == 0 { // the disk is a commit behind the count

@@ -15,6 +15,10 @@ import (
 func statusCommand() *cobra.Command {
 	return remoteCommand(&cobra.Command{Use: "status", Short: "Say what the server is doing, and what holds work back", Args: cobra.NoArgs}, func(r *remote, _ []string) error {
 		status, err := r.Status(r.ctx)
+		var limits *client.Page[client.Limit]
+		if err == nil && !r.json {
+			limits, err = r.Limits(r.ctx)
+		}
 		return show(r, status, err, func(s *client.Status) {
 			n := humanize.Comma
 			table(r.out, append([][]string{
@@ -24,7 +28,7 @@ func statusCommand() *cobra.Command {
 				{"Delivery", fmt.Sprintf("%d of %d inline places in use, %s events deferred", s.Delivery.InProgress, s.Delivery.Throttle, n(s.Delivery.Deferred))},
 				{"Since boot", fmt.Sprintf("%s tasks started; %s runs completed, %s faulted, %s cancelled", n(s.Tasks.Started), n(s.Runs.Completed), n(s.Runs.Faulted), n(s.Runs.Cancelled))},
 			}, workerRows(s.Workers, s.RateLimit)...)...)
-			fmt.Fprintf(r.out, "\n%s\n", printable(strings.Join(diagnose(s), "\n"), "\n"))
+			fmt.Fprintf(r.out, "\n%s\n", printable(strings.Join(diagnose(s, limits.Items), "\n"), "\n"))
 		})
 	})
 }
