@@ -41,12 +41,10 @@ func entry(s *Settings, key string) Entry {
 func TestEmptyFilesGiveTheDefaults(t *testing.T) {
 	t.Chdir(t.TempDir())
 	files := []string{write(t, "a.properties", ""), write(t, "b.yaml", "# none\nsmtp:\n"), write(t, "c.json", "{}"), write(t, "d", "\n")}
-	want := &Settings{
-		RateLimitPeriod: 1, ThreadCount: 1, TaskWorkerEnabled: true, JobWorkerEnabled: true, MaxCallsInFlight: 10000,
-		MaxLiveRunMemory: 64 << 20, DeliveryThrottle: 15,
-		Throttle:      Throttle{MaxTaskQueue: 150, MaxTaskWait: time.Second, MaxCommitTime: 15 * time.Second, MinFreeDisk: 512 << 20},
-		ShutdownGrace: 10 * time.Second, Listen: "127.0.0.1:3000", Data: "./weir-data",
-		LogLevel: slog.LevelInfo, SMTP: SMTP{TLS: "starttls"}, origins: map[string]string{},
+	want := mustLoad(t, nil, nil) // the test of the manual's table pins each default
+	throttle := Throttle{MaxTaskQueue: 150, MaxTaskWait: time.Second, MaxCommitTime: 15 * time.Second, MinFreeDisk: 512 << 20}
+	if want.Throttle != throttle || want.LogLevel != slog.LevelInfo || want.Listen != "127.0.0.1:3000" || want.SMTP != (SMTP{TLS: "starttls"}) {
+		t.Errorf("the defaults are %+v", want)
 	}
 	if got := mustLoad(t, files, nil); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
