@@ -75,7 +75,7 @@ func (r *localRun) run(paths []string) error {
 	if r.cmd.Flags().Changed("data") {
 		spec.Data = settings.Data
 	}
-	listener, err := r.listen(settings, definitions)
+	listener, err := r.listen(settings, spec.Log, definitions)
 	if err != nil {
 		return err
 	}
@@ -106,9 +106,9 @@ func runLogLevel(settings *config.Settings) slog.Level {
 }
 
 // listen opens the API where it is asked for, or where a run may need an answer.
-func (r *localRun) listen(settings *config.Settings, definitions []definition) (net.Listener, error) {
+func (r *localRun) listen(settings *config.Settings, log *slog.Logger, definitions []definition) (net.Listener, error) {
 	if r.cmd.Flags().Changed("listen") {
-		return listen(settings.Listen)
+		return listenAsConfigured(settings, log)
 	}
 	for _, d := range definitions {
 		for _, task := range d.Tasks {
