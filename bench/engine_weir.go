@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir/weir/bench/internal/mock"
 	"github.com/weir/weir/bench/internal/proc"
@@ -23,7 +25,7 @@ var definitions embed.FS
 const workerOff = "WEIR_TASK_WORKER_ENABLED=false"
 
 var weirEngine = engine{
-	name: "weir", title: "Weir",
+	name: "weir", title: "Weir", postgres: true,
 	prepare: func(ctx context.Context, b *bench) error {
 		if b.weir == "" {
 			return b.build(ctx, "..", "./cmd/weir")
@@ -40,7 +42,12 @@ var weirEngine = engine{
 		if t.Intake {
 			env = []string{workerOff}
 		}
-		w, err := b.serveWeir(ctx, t.Dir, t.Mock, env, t.Program.Name)
+		on := *b
+		if t.Database != "" {
+			on.serveFlags = []string{"--database", t.Database}
+			env = append(env, "WEIR_SECRETS_KEY="+base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32]))
+		}
+		w, err := on.serveWeir(ctx, t.Dir, t.Mock, env, t.Program.Name)
 		if err != nil {
 			return trial.Result{}, err
 		}
@@ -70,8 +77,8 @@ func (b *bench) serveWeir(ctx context.Context, dir, mockAddress string, env []st
 	if err != nil {
 		return nil, err
 	}
-	cmd := proc.Command(ctx, append(env, "WEIR_ADMIN_TOKEN="+w.api.Token), b.program("weir"),
-		"serve", "--listen", w.api.Address, "--data", filepath.Join(dir, "data"))
+	line := slices.Concat(b.wrapper, []string{b.program("weir"), "serve", "--listen", w.api.Address, "--data", filepath.Join(dir, "data")}, b.serveFlags)
+	cmd := proc.Command(ctx, append(env, "WEIR_ADMIN_TOKEN="+w.api.Token), line[0], line[1:]...)
 	if b.cgroup != nil {
 		b.cgroup.Confine(cmd)
 	}

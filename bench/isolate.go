@@ -12,11 +12,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weir/weir/bench/internal/postgres"
 	"github.com/weir/weir/bench/internal/proc"
 )
 
-// binVariable tells the isolated copy of the benchmark where its programs are.
-const binVariable = "BENCH_PREPARED_BIN"
+// These tell the isolated copy of the benchmark where its programs are, and who started it.
+const (
+	binVariable  = "BENCH_PREPARED_BIN"
+	userVariable = "BENCH_USER"
+)
 
 var errIsolatedRun = errors.New("the isolated run failed")
 
@@ -31,13 +35,17 @@ func (b *bench) prepareAndIsolate(ctx context.Context) (err error) {
 		return err
 	}
 
-	again := proc.Command(ctx, []string{binVariable + "=" + b.bin}, "/proc/self/exe", os.Args[1:]...)
+	again := proc.Command(ctx, []string{binVariable + "=" + b.bin, fmt.Sprint(userVariable, "=", b.user)}, "/proc/self/exe", os.Args[1:]...)
 	again.Stdout, again.Stderr = os.Stdout, os.Stderr
 	again.Cancel = func() error { return again.Process.Signal(os.Interrupt) }
 	// As root of a new user namespace, any user may set up a network.
 	again.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET
 	again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
 	again.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	if attr := again.SysProcAttr; b.user == 0 {
+		nobody := syscall.SysProcIDMap{ContainerID: postgres.Nobody, HostID: postgres.Nobody, Size: 1}
+		attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = append(attr.UidMappings, nobody), append(attr.GidMappings, nobody), true
+	}
 	if err := again.Start(); err != nil {
 		if i := slices.IndexFunc(b.engines, func(e engine) bool { return e.offlineOnly }); i >= 0 {
 			return fmt.Errorf("%s runs only in a network namespace, and none can be made (%w); leave it out of -engines", b.engines[i], err)

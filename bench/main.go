@@ -36,6 +36,10 @@ type bench struct {
 	cache            string       // where downloads are kept
 	bin              string       // the programs that were built for this invocation
 	cgroup           *proc.Cgroup // where Weir is started, if set
+	wrapper          []string     // the command that Weir is started under, if any
+	serveFlags       []string     // added to `weir serve`
+	chart            string       // where the chart goes, if anywhere
+	user             int          // who started the benchmark
 }
 
 func main() {
@@ -73,6 +77,7 @@ func parse(args []string) (*bench, error) {
 	multiples := flags.String("multiples", "1,2,10", "the loads of overload, in multiples of capacity")
 	flags.StringVar(&b.weir, "weir", "", "use this `binary` instead of building ../cmd/weir")
 	flags.StringVar(&b.dir, "dir", "", "`folder` on the disk to measure (default: the user's cache)")
+	flags.StringVar(&b.chart, "chart", "", "draw the comparison in this SVG `file`")
 	_ = flags.Parse(args) // it exits on an error
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; lists are separated by commas", flags.Arg(0))
@@ -148,6 +153,9 @@ func (b *bench) measure(ctx context.Context) error {
 	fmt.Print(comparisonTables(b.engines, comparisons), findingsTable(findings))
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
+	}
+	if b.chart != "" && len(comparisons) > 0 {
+		failures = append(failures, os.WriteFile(b.chart, []byte(chart(b.engines, comparisons)), 0o644))
 	}
 	return errors.Join(failures...)
 }

@@ -7,8 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/weir/weir/bench/internal/postgres"
 )
 
 func (b *bench) findFolders() error {
@@ -17,7 +21,12 @@ func (b *bench) findFolders() error {
 		return err
 	}
 	b.cache = filepath.Join(cache, "weir-bench")
-	if b.dir == "" {
+	if b.user, err = strconv.Atoi(os.Getenv(userVariable)); err != nil {
+		b.user = os.Getuid()
+	}
+	if b.dir == "" && b.user == 0 {
+		b.dir = "/var/cache/weir-bench" // PostgreSQL's user cannot enter root's home
+	} else if b.dir == "" {
 		b.dir = b.cache
 	}
 	b.dir, err = filepath.Abs(b.dir)
@@ -26,6 +35,11 @@ func (b *bench) findFolders() error {
 
 // prepare does all that needs the network: it puts each engine's programs in b.bin.
 func (b *bench) prepare(ctx context.Context) error {
+	if slices.ContainsFunc(b.workloads, func(w workload) bool { return w.postgres }) {
+		if _, err := postgres.Programs(); err != nil {
+			return err
+		}
+	}
 	for _, e := range b.engines {
 		if err := e.prepare(ctx, b); err != nil {
 			return fmt.Errorf("preparing %s: %w", e, err)

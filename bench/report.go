@@ -55,6 +55,38 @@ func (c comparison) leads(peer string) []float64 {
 	return stats.Ratios(weir, other)
 }
 
+// A measure is one figure of a comparison, held against its target.
+type measure struct {
+	label             string
+	rounds            map[string][]float64 // by engine
+	lessIsBetter      bool
+	lead, target, met string // lead and met are empty where those who decide them did not run
+}
+
+func (c comparison) measures() []measure {
+	take := func(unit string, of func(trial.Result) float64) measure {
+		m := measure{label: c.name + ", " + unit, rounds: map[string][]float64{}}
+		for name := range c.results {
+			m.rounds[name] = c.rounds(name, of)
+		}
+		return m
+	}
+	speed := take(c.unit(), c.figure)
+	speed.lessIsBetter, speed.target = c.latency, fmt.Sprintf("%gx %s", c.lead, engines[find(engines, c.rival)].title)
+	if leads := c.leads(c.rival); leads != nil {
+		speed.lead, speed.met = figure(stats.Median(leads))+"x", yesNo(stats.Median(leads) >= c.lead)
+	}
+	if c.peakMiB == 0 {
+		return []measure{speed}
+	}
+	memory := take("peak RSS in MiB", peakMiB)
+	memory.lessIsBetter, memory.target = true, fmt.Sprintf("under %g", c.peakMiB)
+	if peaks := memory.rounds[weirEngine.name]; peaks != nil {
+		memory.met = yesNo(stats.Median(peaks) < c.peakMiB)
+	}
+	return []measure{speed, memory}
+}
+
 // comparisonTables is a summary against the targets, then each engine in detail.
 func comparisonTables(compared []engine, comparisons []comparison) string {
 	header := []string{"Workload"}
@@ -63,29 +95,19 @@ func comparisonTables(compared []engine, comparisons []comparison) string {
 	}
 	var summary, detail [][]string
 	for _, c := range comparisons {
-		medians := func(label string, of func(trial.Result) float64) []string {
-			row := []string{label}
+		for _, m := range c.measures() {
+			row := []string{m.label}
 			for _, e := range compared {
-				row = append(row, figure(stats.Median(c.rounds(e.name, of))))
+				if row = append(row, ""); m.rounds[e.name] != nil {
+					row[len(row)-1] = figure(stats.Median(m.rounds[e.name]))
+				}
 			}
-			return row
+			summary = append(summary, append(row, m.lead, m.target, m.met))
 		}
-		lead, met := "", ""
-		if leads := c.leads(c.rival); leads != nil {
-			lead, met = figure(stats.Median(leads))+"x", yesNo(stats.Median(leads) >= c.lead)
-		}
-		target := fmt.Sprintf("%gx %s", c.lead, engines[find(engines, c.rival)].title)
-		summary = append(summary, append(medians(c.name+", "+c.unit(), c.figure), lead, target, met))
-
-		if c.peakMiB > 0 {
-			met = ""
-			if peaks := c.rounds(weirEngine.name, peakMiB); peaks != nil {
-				met = yesNo(stats.Median(peaks) < c.peakMiB)
-			}
-			summary = append(summary, append(medians(c.name+", peak RSS in MiB", peakMiB), "", fmt.Sprintf("under %g", c.peakMiB), met))
-		}
-
 		for _, e := range compared {
+			if c.results[e.name] == nil {
+				continue
+			}
 			row := []string{c.name + ", " + c.unit(), e.title, spread(c.rounds(e.name, c.figure)), spread(c.leads(e.name))}
 			for _, of := range []func(trial.Result) float64{p50Millis, p99Millis, cpuMicros, peakMiB} {
 				row = append(row, figure(stats.Median(c.rounds(e.name, of))))

@@ -42,6 +42,17 @@ var scales = []scale{
 	{"bodies", measureBodies},
 	{"healthy", measureHealthy},
 	{"interfaces", measureInterfaces},
+	{"payloads", measurePayloads},
+	{"shapes", measureShapes},
+	{"fanout", measureFanOut},
+	{"timers", measureTimers},
+	{"batches", measureBatches},
+	{"compile", measureCompile},
+	{"lines", measureLines},
+	{"listing", measureListing},
+	{"threads", fourThreads.measure},
+	{"gates", allGates.measure},
+	{"fsync", slowDisk.measure},
 }
 
 // A finding is a figure, with its target if it has one.
@@ -62,7 +73,7 @@ var oneCall = trial.Program{Name: "call", Steps: 1, Calls: 1}
 func (b *bench) measureScale(ctx context.Context, s scale) (found []finding, err error) {
 	err = b.inFreshFolder(ctx, func(dir string) error {
 		// Whatever hangs becomes a failure.
-		ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+time.Duration(b.rounds+len(hogs))*(b.warmup+b.duration))
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Minute+time.Duration(b.rounds+len(hogs))*(b.warmup+b.duration))
 		defer cancel()
 		found, err = s.measure(ctx, b, dir)
 		return err

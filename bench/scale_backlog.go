@@ -90,7 +90,9 @@ func (l backlog) measure(ctx context.Context, b *bench, dir string) (found []fin
 	if err := rebooted.check(ctx, oneCall, 0, id); err != nil {
 		return found, err
 	}
-	found = append(found, finding{what: what + ": boot to first task", figure: figure(millis(firstCall().Sub(booted))) + " ms"})
+	const target = 2 * time.Second
+	boot := firstCall().Sub(booted)
+	found = append(found, finding{what + ": boot to first task", figure(millis(boot)) + " ms", fmt.Sprint("under ", target), boot < target})
 	// Recovery that loads too much may do so after the first task.
 	if err := pause(ctx, b.duration); err != nil {
 		return found, err

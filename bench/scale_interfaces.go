@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -32,11 +31,7 @@ func measureInterfaces(ctx context.Context, b *bench, dir string) ([]finding, er
 		return nil, err
 	}
 	defer w.Kill()
-	definition, err := definitions.ReadFile("workflows/steps.yaml")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, "steps.yaml"), definition, 0o644); err != nil {
+	if err := copyDefinition("steps", dir); err != nil {
 		return nil, err
 	}
 	t := &tour{bench: b, folder: dir, server: w}
@@ -115,8 +110,7 @@ func (t *tour) feed(ctx context.Context, count int, command, workflow string) ([
 	if err := writeLines(path, count, func(n int) string { return fmt.Sprintf(`{"n":%d}`, n) }); err != nil {
 		return nil, err
 	}
-	env := []string{"WEIR_URL=http://" + t.server.api.Address, "WEIR_TOKEN=" + t.server.api.Token}
-	stdout, took, err := t.cli(ctx, t.folder, env, command, workflow, "--inputs", path)
+	stdout, took, err := t.cli(ctx, t.folder, t.server.environment(), command, workflow, "--inputs", path)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +124,14 @@ func (t *tour) feed(ctx context.Context, count int, command, workflow string) ([
 
 func (t *tour) runInputs(ctx context.Context, count int) error {
 	lines, err := t.feed(ctx, count, "run", "steps.yaml")
+	if err != nil {
+		return err
+	}
+	return checkLines(lines)
+}
+
+// checkLines checks what `weir run` printed for steps on the numbers from 0.
+func checkLines(lines []string) (err error) {
 	for n := 0; n < len(lines) && err == nil; n++ {
 		var r run
 		if err = json.Unmarshal([]byte(lines[n]), &r); err == nil {

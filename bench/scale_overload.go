@@ -40,7 +40,7 @@ func measureOverload(ctx context.Context, b *bench, _ string) ([]finding, error)
 	// Few clients, so that the throttle has no cause to engage.
 	gauge := *b
 	gauge.clients, gauge.warmup, gauge.duration = 16, b.warmup/3, b.duration/2
-	closed, err := gauge.try(ctx, weirEngine, workload{program: heavy})
+	closed, err := gauge.try(ctx, weirEngine, workload{program: heavy}, nil)
 	if err != nil {
 		return nil, fmt.Errorf("measuring capacity: %w", err)
 	}

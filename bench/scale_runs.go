@@ -34,21 +34,28 @@ func (w *weir) submit(ctx context.Context, workflow string, first, count int) ([
 		for i := range inputs {
 			inputs[i].N = first + len(ids) + i
 		}
+		more, err := w.submitBatch(ctx, workflow, inputs)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
+	return ids, nil
+}
+
+func (w *weir) submitBatch(ctx context.Context, workflow string, inputs []mock.Number) ([]string, error) {
+	for {
 		var reply struct{ IDs []string }
 		err := w.api.Post(ctx, runsOf(workflow)+"/batch", map[string][]mock.Number{"inputs": inputs}, &reply)
 		// The system throttle may hold off a flood, and a refusal stores nothing.
 		if _, ok := refusal(err); ok && pause(ctx, 100*time.Millisecond) == nil {
 			continue
 		}
-		if err != nil {
-			return nil, err
+		if err == nil && len(reply.IDs) != len(inputs) {
+			err = fmt.Errorf("a batch of %d gave %d ids", len(inputs), len(reply.IDs))
 		}
-		if len(reply.IDs) != len(inputs) {
-			return nil, fmt.Errorf("a batch of %d gave %d ids", len(inputs), len(reply.IDs))
-		}
-		ids = append(ids, reply.IDs...)
+		return reply.IDs, err
 	}
-	return ids, nil
 }
 
 // check awaits runs that were submitted on the numbers from first on, and checks each output.
@@ -70,7 +77,7 @@ func (w *weir) check(ctx context.Context, program trial.Program, first int, ids 
 
 // drain returns once so many of the org's runs have ended since boot, and fails unless just those completed.
 func (w *weir) drain(ctx context.Context, want int) error {
-	for {
+	for began := time.Now(); ; {
 		s, err := w.status(ctx)
 		switch {
 		case err != nil:
@@ -80,7 +87,7 @@ func (w *weir) drain(ctx context.Context, want int) error {
 		case s.Runs.Completed == want:
 			return nil
 		}
-		if err := pause(ctx, 20*time.Millisecond); err != nil {
+		if err := pause(ctx, min(time.Millisecond+time.Since(began)/20, 20*time.Millisecond)); err != nil { // short at first, since some callers time it
 			return fmt.Errorf("waiting for %d runs to complete, with %+v: %w", want, s.Runs, err)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/bench/internal/mock"
-	"github.com/weir/weir/bench/internal/stats"
 	"github.com/weir/weir/bench/internal/trial"
 )
 
@@ -62,7 +61,7 @@ func (b *bench) manyAgainstOne(ctx context.Context, dir, what string, many tenan
 	return found, nil
 }
 
-// race drives two servers by short turns, so that both meet the same machine, and gives the median ratio of their rates.
+// race gives the median ratio of two servers' rates.
 func (b *bench) race(ctx context.Context, dir string, subject, baseline tenancy) (ratio float64, text string, err error) {
 	// The same number of runs warms both, and reaches every org and source.
 	warmup := max(subject.orgs, subject.sources, b.sized(10_000))
@@ -81,26 +80,16 @@ func (b *bench) race(ctx context.Context, dir string, subject, baseline tenancy)
 			return 0, "", err
 		}
 	}
-	turn := trial.Trial{Program: trial.Steps, Clients: b.clients, Duration: b.duration / 10}
-	var rates [2][]float64
-	var peak [2]float64
-	for pair := range 2 * b.rounds {
-		for _, i := range []int{pair % 2, 1 - pair%2} {
-			result, err := turn.Measure(ctx, servers[i], servers[i].PID())
-			if err != nil {
-				return 0, "", err
-			}
-			rates[i], peak[i] = append(rates[i], result.PerSecond), result.PeakMiB
-		}
+	outcome, err := b.byTurns(ctx, trial.Trial{Program: trial.Steps, Clients: b.clients, Duration: b.duration / 10}, [2]contender{servers[0], servers[1]})
+	if err != nil {
+		return 0, "", err
 	}
 	for _, s := range servers {
 		if err := s.expectCharged(ctx); err != nil {
 			return 0, "", err
 		}
 	}
-	ratios := stats.Ratios(rates[0], rates[1])
-	return stats.Median(ratios), fmt.Sprintf("%s; %s/s and %s/s; peak RSS: %s and %s MiB", spread(ratios),
-		figure(stats.Median(rates[0])), figure(stats.Median(rates[1])), figure(peak[0]), figure(peak[1])), nil
+	return outcome.ratio, outcome.text, nil
 }
 
 func orgName(n int) string { return "org-" + strconv.Itoa(n) }

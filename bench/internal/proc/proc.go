@@ -80,7 +80,10 @@ func (p *Process) Ended(grace time.Duration) (how string, ended bool) {
 }
 
 // Kill ends the process with SIGKILL and waits for it. It may be called again.
-func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill()
+func (p *Process) Kill() { p.End(syscall.SIGKILL) }
+
+// End does the same with a signal that the process ends on.
+func (p *Process) End(signal syscall.Signal) {
+	_ = p.cmd.Process.Signal(signal)
 	<-p.exited
 }

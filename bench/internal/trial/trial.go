@@ -65,6 +65,7 @@ type Trial struct {
 	Warmup, Duration time.Duration
 	Mock             string // the mock's address
 	Dir              string // an empty folder for the store and logs
+	Database         string // the URL of an empty PostgreSQL database, if that is the store
 }
 
 // A Result leaves out the warm-up, except in Total and PeakMiB.

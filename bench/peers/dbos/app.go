@@ -29,16 +29,16 @@ type app struct {
 	mock      string
 }
 
-func launch(ctx context.Context, t trial.Trial) (*app, error) {
-	db, err := sql.Open("sqlite", filepath.Join(t.Dir, "dbos.db")+sqliteSettings)
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1) // more would sleep on SQLite's write lock
-
+func launch(ctx context.Context, t trial.Trial) (_ *app, err error) {
 	slog.SetLogLoggerLevel(slog.LevelWarn)
-	a := &app{db: db, mock: t.Mock}
-	if a.dbos, err = dbos.NewContext(ctx, dbos.Config{AppName: "bench", SQLiteSystemDB: db, Logger: slog.Default()}); err != nil {
+	a := &app{mock: t.Mock}
+	if t.Database == "" {
+		if a.db, err = sql.Open("sqlite", filepath.Join(t.Dir, "dbos.db")+sqliteSettings); err != nil {
+			return nil, err
+		}
+		a.db.SetMaxOpenConns(1) // more would sleep on SQLite's write lock
+	}
+	if a.dbos, err = dbos.NewContext(ctx, dbos.Config{AppName: "bench", SQLiteSystemDB: a.db, DatabaseURL: t.Database, Logger: slog.Default()}); err != nil {
 		return nil, err
 	}
 	a.workflows = map[string]workflow{trial.Effects.Name: a.effects, trial.Steps.Name: steps}
