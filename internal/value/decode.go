@@ -82,14 +82,14 @@ func tooDeep(text []byte) int {
 	}
 	depth := 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
+		switch text[i] {
+		case '"':
 			i = endOfString(text, i)
-		case c == '[' || c == '{':
+		case '[', '{':
 			if depth++; depth > MaxDepth {
 				return i
 			}
-		case c == ']' || c == '}':
+		case ']', '}':
 			depth--
 		}
 	}
