@@ -18,7 +18,10 @@ func TestExampleRolloutSlowsDownForTheFleetsAPI(t *testing.T) {
 	t.Parallel()
 	d := newDemo(t)
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPut, d.url+"/capacity", strings.NewReader(`{"perSecond": 6}`)))(t)
-	check(t, must(http.DefaultClient.Do(request))(t).Body.Close())
+	answer, err := http.DefaultClient.Do(request)
+	check(t, err)
+	defer answer.Body.Close()
+	equal(t, "the mock's answer", answer.StatusCode, http.StatusOK)
 	output := d.weir("run", "examples/device-rollout/rollout.yaml", "--limits", "examples/device-rollout/limits.yaml",
 		"--input", d.input("device-rollout/fleet.json", `{"devices": ["lab-1", "a-1", "b-1", "c-1", "d-1"]}`))
 	sameJSON(t, output, `{"upgraded": ["lab-1", "a-1", "b-1", "c-1", "d-1"]}`)
