@@ -117,6 +117,38 @@ func TestMetricsStayBoundedAndPrivateAmongManyOrgs(t *testing.T) {
 	}
 }
 
+func TestMetricsOfLimitsAndKeysStayBounded(t *testing.T) {
+	t.Parallel()
+	d, s := newDownstream(t), newUser(t).serve()
+	var series int
+	for n := range 40 {
+		must(s.api.PutLimit(s.ctx, fmt.Sprint("limit-", n), client.LimitSpec{Rate: "600/1m", Concurrency: 2}))(t)
+		if n == 30 {
+			series = len(s.metrics())
+		}
+	}
+	equal(t, "the number of series", len(s.metrics()), series)
+	for _, whenFull := range []string{"queue", "skip"} {
+		must(s.api.Apply(s.ctx, []byte(d.in(`
+document: {dsl: 1.0.3, namespace: test, name: `+whenFull+`, version: 1.0.0, metadata: {weir: {concurrency: {limit: 3, whenFull: `+whenFull+`}}}}
+do: [{send: {metadata: {weir: {limits: [limit-39]}}, call: http, with: {method: get, endpoint: DOWNSTREAM/hold}}}]`))))(t)
+		s.startNumbered(whenFull, 5)
+	}
+	d.await("/hold", 2)
+	waitFor(t, "the runs to be held or skipped", func() bool {
+		m := s.metrics()
+		return m[`weir_limit_waiting_tasks{limit="limit-39",org="default"}`] == 4 && m[`weir_runs_dismissed_total{org="default",reason="skipped"}`] == 2
+	})
+	s.measures(map[string]float64{
+		`weir_limit_held_slots{limit="limit-39",org="default"}`:           2,
+		`weir_limit_rate_per_second{limit="limit-39",org="default"}`:      10,
+		`weir_limit_held_slots{limit="(other)",org="default"}`:            0,
+		`weir_concurrency_held_slots{org="default",rule="test/queue"}`:    3,
+		`weir_concurrency_waiting_runs{org="default",rule="test/queue"}`:  2,
+		`weir_concurrency_slots_per_key{org="default",rule="test/queue"}`: 3,
+	})
+}
+
 func TestLogsInJSONKeepTheirMessagesAndSpellings(t *testing.T) {
 	t.Parallel()
 	s := newUser(t).with("WEIR_LOG_FORMAT=json").serve("--rate", "100/1s")

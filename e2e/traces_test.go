@@ -228,6 +228,25 @@ do:
 	}
 }
 
+func TestSpansNameTheLimitThatHeldThemButNotItsKey(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	s := c.user().serve()
+	must(s.api.PutLimit(s.ctx, "cmdb", client.LimitSpec{Concurrency: 1}))(t)
+	must(s.api.PauseLimit(s.ctx, "cmdb", client.LimitPause{}))(t)
+	s.apply("held", c.in(`
+do:
+  - send: {metadata: {weir: {limits: [{name: cmdb, key: '${ .key }'}]}}, call: http, with: {method: get, endpoint: SERVICE/send}}`))
+	s.start("held", `{"key": "private"}`)
+	waitFor(t, "the task to be held", func() bool { return s.metrics()[`weir_limit_waiting_tasks{limit="cmdb",org="default"}`] == 1 })
+	s.measures(map[string]float64{`weir_limit_paused{limit="cmdb",org="default"}`: 1})
+	must(s.api.ResumeLimit(s.ctx, "cmdb", client.LimitPause{}))(t)
+	contains(t, c.await("send", 1)[0].String(), "weir.held_by", "cmdb")
+	if strings.Contains(c.everything(), "private") {
+		t.Errorf("the key got out: %q", c.everything())
+	}
+}
+
 func TestTracingObeysItsSwitchesAndTheSampler(t *testing.T) {
 	t.Parallel()
 	for _, setup := range []struct {

@@ -89,6 +89,6 @@ func showDemo(cmd *cobra.Command, scratch string, listener net.Listener) error {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), demoWelcome, link, folder.Path, stage.Examples)
-		return demo.Play(ctx, server, cmd.OutOrStdout())
+		return stage.Play(ctx, server, cmd.OutOrStdout())
 	})
 }

@@ -4,7 +4,9 @@ package demo
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"log"
@@ -32,6 +34,7 @@ type Stage struct {
 	Definitions []string
 	web         *http.Server
 	inbox       *smtp.Server
+	address     string // the mock's URL
 	mailPort    int
 }
 
@@ -47,20 +50,20 @@ func Open(folder string) (*Stage, error) {
 	}
 	silent := log.New(io.Discard, "", 0)
 	s := &Stage{
-		Examples: filepath.Join(folder, "examples"), mailPort: mail.Addr().(*net.TCPAddr).Port,
+		Examples: filepath.Join(folder, "examples"), address: "http://" + web.Addr().String(), mailPort: mail.Addr().(*net.TCPAddr).Port,
 		web: &http.Server{Handler: services.New(silent), ReadHeaderTimeout: 10 * time.Second}, inbox: services.NewInbox(silent),
 	}
 	// Both end with Close, and should one fail sooner, the runs that call it say so.
 	go func() { _ = s.web.Serve(web) }()
 	go func() { _ = s.inbox.Serve(mail) }()
-	if err := s.copyExamples("http://" + web.Addr().String()); err != nil {
+	if err := s.copyExamples(); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Stage) copyExamples(address string) error {
+func (s *Stage) copyExamples() error {
 	return fs.WalkDir(examples.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -76,7 +79,7 @@ func (s *Stage) copyExamples(address string) error {
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(path, bytes.ReplaceAll(text, []byte(writtenAddress), []byte(address)), 0o600)
+		return os.WriteFile(path, bytes.ReplaceAll(text, []byte(writtenAddress), []byte(s.address)), 0o600)
 	})
 }
 
@@ -93,6 +96,19 @@ func (s *Stage) Settings(data string) (*config.Settings, error) {
 		flags = append(flags, config.Flag{Name: "of weir demo", Key: key, Value: value})
 	}
 	return config.Load(nil, nil, flags)
+}
+
+// setCapacity has the mock refuse calls to devices past a rate. 0 is any rate.
+func (s *Stage) setCapacity(ctx context.Context, perSecond int) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, s.address+"/capacity", bytes.NewReader(fmt.Appendf(nil, `{"perSecond": %d}`, perSecond)))
+	if err != nil {
+		return err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	return reply.Body.Close()
 }
 
 // Close stops the mock.

@@ -31,11 +31,13 @@ type cue struct {
 }
 
 var cues = []cue{
+	{send: func(t *traffic, ctx context.Context) error { return t.stage.setCapacity(ctx, 0) }},
 	{every: 1, send: func(t *traffic, ctx context.Context) error {
 		return alerts(ctx, t.client, "monitoring", 1+rand.IntN(3))
 	}},
 	{at: 0, every: 10, send: example("remediate", "alertmanager", "alert-remediation/alertmanager.json")},
 	{at: 1, send: example("rollout", "release", "device-rollout/fleet.json")},
+	{at: 3, every: 30, send: (*traffic).pages},
 	{at: 1, send: example("review", "intranet", "document-approval/document.json")},
 	{at: 2, every: 20, send: example("intake", "partners", "partner-intake/picked-up.json")},
 	{
@@ -43,13 +45,19 @@ var cues = []cue{
 		send: func(t *traffic, ctx context.Context) error { return alerts(ctx, t.client, "storm", 500) },
 	},
 	{
-		at: 45, say: "The org " + trialOrg + " sends 150 runs. Its plan starts 20 a minute from one source and lets 100 wait.",
+		at: 38, say: "A roll-out to 20 devices begins, and their API answers 429 above 5 calls a second.",
+		send: (*traffic).rollOut,
+	},
+	{at: 44, send: (*traffic).tellOfFleet},
+	{
+		at: 50, say: "The org " + trialOrg + " sends 150 runs. Its plan starts 20 a minute from one source and lets 100 wait.",
 		send: (*traffic).overflow,
 	},
 }
 
 // traffic plays the cues, and tells what comes of them.
 type traffic struct {
+	stage         *Stage
 	client, trial *client.Client
 	out           io.Writer
 	began         time.Time
@@ -58,10 +66,10 @@ type traffic struct {
 }
 
 // Play sends traffic to a server that has the examples, until ctx ends.
-func Play(ctx context.Context, server *client.Client, out io.Writer) error {
+func (s *Stage) Play(ctx context.Context, server *client.Client, out io.Writer) error {
 	own, trial := *server, *server
 	own.Patience, trial.Patience, trial.Org = 0, 0, trialOrg // refusals are the point
-	t := &traffic{client: &own, trial: &trial, out: out, began: time.Now()}
+	t := &traffic{stage: s, client: &own, trial: &trial, out: out, began: time.Now()}
 	err := t.furnishTrial(ctx)
 	ticks := time.NewTicker(time.Second)
 	defer ticks.Stop()
@@ -129,6 +137,39 @@ func alerts(ctx context.Context, c *client.Client, source string, count int) err
 	return err
 }
 
+// pages sends alerts that debounce merges into one page for each service.
+func (t *traffic) pages(ctx context.Context) error {
+	inputs := make([]json.RawMessage, 9)
+	for i := range inputs {
+		inputs[i] = fmt.Appendf(nil, `{"service": %q, "check": "latency", "severity": %d}`, []string{"search", "mail", "billing"}[i%3], 1+i%3)
+	}
+	_, err := t.client.StartBatch(ctx, "examples/page", inputs, client.StartOptions{Source: "pager"})
+	return err
+}
+
+func (t *traffic) rollOut(ctx context.Context) error {
+	if err := t.stage.setCapacity(ctx, 5); err != nil {
+		return err
+	}
+	input := struct {
+		Version string   `json:"version"`
+		Devices []string `json:"devices"`
+	}{Version: "3.0.0"}
+	for n := range 20 {
+		input.Devices = append(input.Devices, fmt.Sprintf("site%d-%d", n%5, n))
+	}
+	_, err := t.client.Start(ctx, "examples/rollout", input, client.StartOptions{Source: "release"})
+	return err
+}
+
+func (t *traffic) tellOfFleet(ctx context.Context) error {
+	fleet, err := t.client.Limit(ctx, "fleet")
+	if err == nil && fleet.CurrentRate != fleet.Rate {
+		t.tell("The adaptive limit fleet has gone from %s to %s, and the refused calls wait their turn again. Try: weir limits get fleet", fleet.Rate, fleet.CurrentRate)
+	}
+	return err
+}
+
 func (t *traffic) overflow(ctx context.Context) error {
 	full := 0
 	for range 150 {
@@ -138,7 +179,7 @@ func (t *traffic) overflow(ctx context.Context) error {
 			return err
 		}
 	}
-	t.tell("Its buffer took %d, and %d got 429 with Retry-After. The other orgs are not held up. Try: weir usage --org %s", 150-full, full, trialOrg)
+	t.tell("%d were accepted, and %d got 429 with Retry-After. The other orgs are not held up. Try: weir usage --org %s", 150-full, full, trialOrg)
 	return nil
 }
 

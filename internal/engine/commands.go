@@ -89,5 +89,5 @@ func (r *run) end(status store.Status, outcome *interp.Outcome, reason string, n
 		r.send(r.row.Parent, letter{Kind: childEnded, Visit: uint64(r.row.ParentVisit), Child: r.id})
 	}
 	r.announce(status.String(), now, outcome)
-	r.witnessEnd(outcome.Fault)
+	r.witnessEnd(outcome.Fault, reason)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -14,6 +15,8 @@ import (
 type Counts struct {
 	Accepted, Started             int64
 	Completed, Faulted, Cancelled int64
+	// Dismissed counts those of the cancelled for each of Dismissals.
+	Dismissed [len(Dismissals)]int64
 	// Refused counts requests, not the runs in them. It is nil until there is one.
 	Refused map[Refusal]int64
 	// StartWait is from acceptance to start, and RunTime from there to the end.
@@ -44,12 +47,18 @@ func (c *Counts) add(more *Counts) {
 	for status, n := range more.Attempts {
 		c.Attempts[status] += n
 	}
+	for reason, n := range more.Dismissed {
+		c.Dismissed[reason] += n
+	}
 	c.StartWait.add(&more.StartWait)
 	c.RunTime.add(&more.RunTime)
 	c.CallTime.add(&more.CallTime)
 	addCounts(&c.Delivery.Inline, more.Delivery.Inline)
 	addCounts(&c.Delivery.Deferred, more.Delivery.Deferred)
 }
+
+// Dismissals are the reasons for which the gates cancel a run.
+var Dismissals = [...]string{skipped, replaced, debounced, expired}
 
 // A Refusal is which gate turned work away, and why.
 type Refusal struct{ Gate, Reason string }
@@ -127,8 +136,9 @@ type Commits struct {
 
 // A testimony is what a change will have to tell once it is stored.
 type testimony struct {
-	attempts [interp.Interrupted + 1]int32
-	spans    []Span
+	attempts  [interp.Interrupted + 1]int32
+	spans     []Span
+	dismissal string
 }
 
 // account counts a commit, before its changes are finished.
@@ -168,6 +178,9 @@ func (c *Counts) stored(change *change) {
 	}
 	if row.StartedAt != 0 && row.Status.Ended() && !r.saved.Status.Ended() {
 		c.RunTime.note(time.Duration(row.EndedAt-row.StartedAt) * time.Microsecond)
+	}
+	if reason := change.testimony.dismissal; reason != "" {
+		c.Dismissed[slices.Index(Dismissals[:], reason)]++
 	}
 	for status, n := range change.testimony.attempts {
 		c.Attempts[status] += int64(n)

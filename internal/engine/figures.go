@@ -84,6 +84,14 @@ func (e *Engine) ReadFigures(org *directory.Org, each func(*directory.Org, *OrgF
 	}
 }
 
+// RuleTotal returns the use of a named limit or a concurrency rule over all its keys. It reads only memory.
+func (e *Engine) RuleTotal(org *directory.Org, named bool, rule string) flow.KeyUse {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	return e.tenant(org, now).ruleState(ruleQuery{Named: named, Rule: rule}, now).All
+}
+
 func (e *Engine) tenantsFor(org *directory.Org, now time.Time) map[int64]*tenant {
 	if org == nil {
 		return e.tenants

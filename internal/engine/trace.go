@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -38,6 +39,10 @@ type Span struct {
 	Start, End time.Time
 	// Begun is when a run left the backlog, if it did so in this span.
 	Begun time.Time
+	// HeldBy is the limit that it waited for, and Held for how long.
+	HeldBy    string
+	Held      time.Duration
+	Dismissal string
 }
 
 // lineage is what a run stores about its trace. A run that begins one needs
@@ -127,22 +132,29 @@ func (r *run) witness(entry *interp.Entry) {
 		r.testify(Span{
 			Context: r.spanOf(entry.Visit), Parent: r.spanOf(entry.Within), Path: entry.Path, Attempt: entry.Retried + 1,
 			Status: entry.Status.String(), Fault: entry.Fault, Start: entry.StartedAt(), End: entry.EndedAt(),
+			HeldBy: entry.HeldBy, Held: entry.StartedAt().Sub(entry.ReadyAt()),
 		})
 	}
 }
 
 // witnessEnd does the same for the run.
-func (r *run) witnessEnd(cause *fault.Fault) {
+func (r *run) witnessEnd(cause *fault.Fault, reason string) {
+	testimony := &r.change().testimony
+	if slices.Contains(Dismissals[:], reason) {
+		testimony.dismissal = reason
+	}
 	t := r.traced()
 	if t == nil || !t.own.IsSampled() || r.workflow == nil {
 		return
 	}
 	span := Span{
-		Context: t.own, Parent: t.parent, Attempt: t.Retries + 1, Status: r.row.Status.String(), Fault: cause,
+		Context: t.own, Parent: t.parent, Attempt: t.Retries + 1, Status: r.row.Status.String(), Fault: cause, Dismissal: testimony.dismissal,
 		Start: fromMicros(r.row.CreatedAt), Begun: fromMicros(r.row.StartedAt), End: fromMicros(r.row.EndedAt),
 	}
 	if t.Retries > 0 {
 		span.Start, span.Begun = fromMicros(t.RetriedAt), time.Time{}
+	} else if !span.Begun.IsZero() {
+		span.HeldBy, span.Held = r.shelf.notes.WaitedFor, span.Begun.Sub(span.Start)
 	}
 	r.testify(span)
 }

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"net/http"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -18,12 +19,13 @@ const maxOrgs = 50
 type Metrics struct {
 	engine *engine.Engine
 	tracer *Tracer
-	orgs   *roster[string]
+	orgs   *roster
+	rules  sync.Map // a *roster for each ruleKind
 }
 
 // NewMetrics returns the metrics of a node. The tracer may be nil.
 func NewMetrics(e *engine.Engine, tracer *Tracer) *Metrics {
-	m := &Metrics{engine: e, tracer: tracer, orgs: newRoster[string](maxOrgs)}
+	m := &Metrics{engine: e, tracer: tracer, orgs: newRoster(maxOrgs)}
 	m.orgs.admits(directory.DefaultOrg, true)
 	return m
 }
@@ -36,6 +38,8 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, only *directory.
 		row := top.by("org", name)
 		if writeOrg(row, &g.OrgFigures); g.org != nil {
 			writePlan(row, g.org.Plan)
+			m.writeLimits(row, g.org)
+			m.writeConcurrency(row, g.org)
 		}
 	}
 	writeControls(top, &node)

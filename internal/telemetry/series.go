@@ -25,6 +25,9 @@ func writeOrg(r row, f *engine.OrgFigures) {
 	r.counter("runs_accepted_total", "Runs that were stored, children included.", f.Accepted)
 	r.gauge("backlog_runs", "Runs that are accepted and have not started.", f.Backlog)
 	r.measure("backlog_oldest_wait_seconds", "How long the oldest of those runs has waited.", f.BacklogWait.Seconds())
+	for i, reason := range engine.Dismissals {
+		r.by("reason", reason).counter("runs_dismissed_total", "Runs that a key or an expiry cancelled.", f.Dismissed[i])
+	}
 	r.counter("runs_started_total", "Runs that left the backlog and started.", f.Started)
 	r.histogram("run_wait_seconds", "Time from a run's acceptance to its start.", &f.StartWait)
 

@@ -42,6 +42,12 @@ func emit(tracer trace.Tracer, s *engine.Span) {
 		name, kind = cmp.Or(task.Name, task.Kind), kindOf(task.Kind)
 		attributes = append(attributes, attribute.String("weir.task.path", s.Path), attribute.String("weir.task.kind", task.Kind))
 	}
+	if s.HeldBy != "" {
+		attributes = append(attributes, attribute.String("weir.held_by", s.HeldBy), attribute.Float64("weir.held_seconds", s.Held.Seconds()))
+	}
+	if s.Dismissal != "" {
+		attributes = append(attributes, attribute.String("weir.reason", s.Dismissal))
+	}
 	if s.Fault != nil {
 		attributes = append(attributes, attribute.String("error.type", errorType(s.Fault)), attribute.Int("weir.error.status", s.Fault.Status))
 	}
