@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,30 +32,37 @@ var lenient = jsontext.AllowDuplicateNames(true)
 // Parse checks that text is one JSON value within MaxDepth and returns a
 // compact copy. Its error is a *SyntaxError.
 func Parse(text []byte) (*Doc, error) {
+	if jsontext.Value(text).IsValid(lenient) {
+		if short, ok := compact(text); ok {
+			return Trusted(short), nil
+		}
+	}
 	if at := tooDeep(text); at >= 0 {
 		return nil, syntaxError(text, at, errTooDeep.Error())
 	}
-	if !jsontext.Value(text).IsValid(lenient) {
-		_, err := jsontext.AppendFormat(nil, text, lenient)
-		return nil, locate(text, err)
-	}
-	return Trusted(compact(text)), nil
+	_, err := jsontext.AppendFormat(nil, text, lenient)
+	return nil, locate(text, err)
 }
 
-// compact copies valid JSON without the white space between its tokens.
-func compact(text []byte) []byte {
-	out, from := make([]byte, 0, len(text)), 0
-	for i := 0; i < len(text); i++ {
-		if c := text[i]; c == '"' {
+// compact copies valid JSON without the white space between its tokens, unless it is too deep.
+func compact(text []byte) (_ []byte, ok bool) {
+	out, from, depth := make([]byte, 0, len(text)), 0, 0
+	for i := 0; i < len(text) && depth <= MaxDepth; i++ {
+		switch text[i] {
+		case '"':
 			i = endOfString(text, i)
-		} else if c <= ' ' {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		case ' ', '\t', '\r', '\n':
 			out, from = append(out, text[from:i]...), i+1
 		}
 	}
 	if out = append(out, text[from:]...); len(out) < cap(out)/2 {
-		return bytes.Clone(out)
+		out = bytes.Clone(out)
 	}
-	return out
+	return slices.Clip(out), depth == 0
 }
 
 // endOfString returns the offset of the quote that closes the one at open, or the text's length.

@@ -87,7 +87,7 @@ func TestDeriveKeepsOnlyTheSameValue(t *testing.T) {
 }
 
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{"b":1,"a":[true,null,-0,1.50e3],"b":"\u00e9\ud83d\ude00"}`, ` 1 `, `1 2`, `"\ud800"`, "\"\xff\"", `[1,]`, `01`, `{"a"}`} {
+	for _, seed := range []string{`{"b":1,"a":[true,null,-0,1.50e3],"b":"\u00e9\ud83d\ude00"}`, ` 1 `, `[ "a \\" , "\" ]" ]`, `1 2`, `"\ud800"`, "\"\xff\"", `[1,]`, `01`, `{"a"}`} {
 		f.Add([]byte(seed))
 	}
 	standard := func(text []byte) (v any, err error) {
@@ -106,6 +106,10 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 				t.Fatalf("valid JSON is refused: %v", err)
 			}
 			return
+		}
+		var short bytes.Buffer
+		if json.Compact(&short, text) != nil || !bytes.Equal(doc.Encoded(), short.Bytes()) {
+			t.Fatalf("Parse gave %s, want %s", doc.Encoded(), &short)
 		}
 		want, wantErr := standard(text)
 		got, gotErr := standard(Of(doc.Value()).Encoded())
