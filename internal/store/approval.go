@@ -37,5 +37,6 @@ func (r *Reader) Approval(org, run, visit int64) (Approval, error) {
 
 // Approvals yields an org's open or closed approvals that follow one, oldest run first.
 func (r *Reader) Approvals(org int64, open bool, afterRun, afterVisit int64) iter.Seq2[Approval, error] {
-	return each(r, scanApproval, selectApproval+`WHERE org = ? AND open = ? AND (run, visit) > (?, ?) ORDER BY run, visit`, org, open, afterRun, afterVisit)
+	return paged(r, scanApproval, func(last Approval) []any { return []any{org, open, last.Run, last.Visit} },
+		selectApproval+`WHERE org = ? AND open = ? AND (run, visit) > (?, ?) ORDER BY run, visit`, org, open, afterRun, afterVisit)
 }

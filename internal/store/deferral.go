@@ -21,6 +21,7 @@ type Deferral struct {
 
 // Defer stores a work item. It must follow the events and the letters that it is for.
 func (o *Ops) Defer(d Deferral) {
+	o.Order(d.Org)
 	o.add(`INSERT INTO deferrals (org, at, events, first_event, started, first_run, answered, woken, last_letter) VALUES (?, ?, ?, ?, ?, ?, ?,
 		(SELECT count(DISTINCT run) FROM event_runs WHERE event >= ? AND event < ? AND outcome = ?) + ?, (SELECT coalesce(max(id), 0) FROM inbox))`,
 		d.Org, d.At, d.Events, d.FirstEvent, d.Started, d.FirstRun, d.Answered, d.FirstEvent, d.FirstEvent+d.Events, int64(Offered), min(d.Answered, 1))
@@ -45,8 +46,8 @@ func (r *Reader) Deferrals(org int64, most int) ([]Deferral, error) {
 // Undecided returns the runs that have not taken an event of a work item, and may yet:
 // those at work and, while its letters are unread, those that wait.
 func (r *Reader) Undecided(d Deferral) ([]int64, error) {
-	return all(r, scanValue[int64], `SELECT DISTINCT run FROM event_runs CROSS JOIN runs ON runs.id = run
-		WHERE event >= ? AND event < ? AND outcome = ? AND (status = ? OR ? AND status = ?)`,
+	return all(r, scanValue[int64], `SELECT DISTINCT run FROM event_runs CROSS JOIN runs
+		WHERE runs.id = run AND event >= ? AND event < ? AND outcome = ? AND (status = ? OR ? AND status = ?)`,
 		d.FirstEvent, d.FirstEvent+d.Events, int64(Offered), int64(Running), d.Unread, int64(Waiting))
 }
 
@@ -65,7 +66,8 @@ type DeferredAnswer struct {
 	Refusal        string
 }
 
-// DeferAnswer stores an answer behind those that its run already has.
+// DeferAnswer stores an answer behind those that its run already has. It belongs in a
+// commit with Defer, which orders it.
 func (o *Ops) DeferAnswer(run, visit int64, answer []byte) {
 	o.add(`INSERT INTO deferred_answers (run, visit, answer, refusal) VALUES (?, ?, ?, '')`, run, visit, answer)
 }

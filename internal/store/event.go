@@ -29,6 +29,7 @@ func (o Outcome) String() string { return [...]string{"offered", "consumed", "st
 
 // InsertEvent logs an event under its topics, and sends a letter to each run that listens on one.
 func (o *Ops) InsertEvent(e *Event, topics []topic.Topic, letter []byte) {
+	o.Order(e.Org)
 	o.add(`INSERT INTO events (id, org, source, event_id, received_at, notes, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		e.ID, e.Org, e.Source, e.EventID, e.ReceivedAt, e.Notes, e.Data)
 	for _, t := range topics {
@@ -48,11 +49,13 @@ func (o *Ops) SetOutcome(event, run int64, outcome Outcome) {
 
 // Subscribe makes a run's task a listener on a topic.
 func (o *Ops) Subscribe(org int64, t topic.Topic, run int64, visit uint64) {
+	o.Order(org)
 	o.add(`INSERT INTO listeners (org, topic, run, visit) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, org, t[:], run, int64(visit))
 }
 
 // Unsubscribe undoes Subscribe.
 func (o *Ops) Unsubscribe(org int64, t topic.Topic, run int64, visit uint64) {
+	o.Order(org)
 	o.add(`DELETE FROM listeners WHERE org = ? AND topic = ? AND run = ? AND visit = ?`, org, t[:], run, int64(visit))
 }
 

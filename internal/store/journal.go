@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"iter"
+	"math"
 )
 
 // EventSince returns the number of the event with a source and id that has come since a time, or ErrNotFound.
@@ -21,10 +22,11 @@ type OutgoingSize struct{ ID, Bytes int64 }
 
 // OutgoingSizes yields those of an org, newest first.
 func (r *Reader) OutgoingSizes(org int64) iter.Seq2[OutgoingSize, error] {
-	return each(r, func(rows *sql.Rows) (s OutgoingSize, err error) {
+	return paged(r, func(rows *sql.Rows) (s OutgoingSize, err error) {
 		err = rows.Scan(&s.ID, &s.Bytes)
 		return s, err
-	}, `SELECT id, length(event) FROM outbox WHERE org = ? ORDER BY id DESC`, org)
+	}, func(last OutgoingSize) []any { return []any{org, last.ID} },
+		`SELECT id, length(event) FROM outbox WHERE org = ? AND id < ? ORDER BY id DESC`, org, int64(math.MaxInt64))
 }
 
 // CountOutgoing counts an org's queued lifecycle events.

@@ -37,10 +37,11 @@ func (o *Ops) ForgetMatches(now int64, most int) {
 
 // Matches yields the live matches under a key that began after an event, oldest first.
 func (r *Reader) Matches(key []byte, after, now int64) iter.Seq2[Match, error] {
-	return each(r, func(rows *sql.Rows) (m Match, err error) {
+	return paged(r, func(rows *sql.Rows) (m Match, err error) {
 		err = rows.Scan(&m.Scope, &m.First, &m.Until, &m.Data)
 		return m, err
-	}, `SELECT scope, first, until, data FROM matches WHERE key = ? AND first > ? AND until > ? ORDER BY first`, key, after, now)
+	}, func(last Match) []any { return []any{key, last.First, now} },
+		`SELECT scope, first, until, data FROM matches WHERE key = ? AND first > ? AND until > ? ORDER BY first`, key, after, now)
 }
 
 // HoldEvent records that an event met a trigger's filter and started no run:

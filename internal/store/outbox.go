@@ -10,6 +10,7 @@ type Outgoing struct {
 
 // PostOutgoing queues a lifecycle event.
 func (o *Ops) PostOutgoing(org int64, event []byte) {
+	o.Order(org)
 	o.add(`INSERT INTO outbox (org, event) VALUES (?, ?)`, org, event)
 }
 

@@ -5,10 +5,17 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"sync"
+)
+
+var (
+	// ErrStale says that a commit's requirement was not met, and nothing was written.
+	ErrStale = errors.New("a record has changed since it was read")
+	// ErrConflict says that a commit would have repeated a unique key, and nothing was written.
+	ErrConflict = errors.New("the record exists already")
+	// ErrUnavailable marks a read that failed, and all that is asked of a store that is lost.
+	ErrUnavailable = errors.New("the database is unavailable")
 )
 
 // A Store is an open database.
@@ -17,90 +24,91 @@ type Store struct {
 	*Reader
 	// Loader serves the engine, which must not queue behind a slow listing.
 	Loader *Reader
+	// Claimer runs UPDATE and DELETE statements with RETURNING, each as a
+	// transaction. On a shared store they do not wait for the disk: a crash of
+	// the database may undo them, but then it ends this node's lease too.
+	Claimer *Reader
 
-	mu         sync.Mutex
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
+	mu     sync.Mutex // held for a commit
+	writer writer
+	server Server
 }
 
-// New makes a store of a migrated database and a way to open pools that read it.
-func New(ctx context.Context, write *sql.DB, openReader func() (*sql.DB, error)) (*Store, error) {
-	s := &Store{db: write, statements: map[string]*sql.Stmt{}}
-	var err error
-	if s.conn, err = write.Conn(ctx); err != nil {
-		return nil, errors.Join(err, write.Close())
-	}
-	if s.Reader, err = newReader(openReader, 4); err == nil {
-		s.Loader, err = newReader(openReader, 1)
-	}
-	return s, err
+// A writer is the half of a database that differs most between the two kinds.
+type writer interface {
+	// Commit is never called twice at once.
+	Commit(lists []*Ops) error
+	Close() error
 }
+
+// Shared reports whether other nodes may be using the database.
+func (s *Store) Shared() bool { return s.server != nil }
 
 // Close closes the database.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := errors.Join(s.Reader.db.Close(), s.Loader.db.Close())
-	for _, statement := range s.statements {
-		err = errors.Join(err, statement.Close())
-	}
-	return errors.Join(err, s.conn.Close(), s.db.Close())
+	return errors.Join(s.Reader.close(), s.Loader.close(), s.Claimer.close(), s.writer.Close())
 }
 
 // Ops is a list of writes that happen together or not at all.
-type Ops struct{ list []op }
-
-type op struct {
-	query string
-	args  []any
+type Ops struct {
+	list []Op
+	orgs []int64
 }
 
-func (o *Ops) add(query string, args ...any) { o.list = append(o.list, op{query, args}) }
+// An Op is one statement, with a ? for each argument.
+type Op struct {
+	Query string
+	Args  []any
+	// Required says that it must find a row.
+	Required bool
+}
+
+func (o *Ops) add(query string, args ...any) { o.list = append(o.list, Op{Query: query, Args: args}) }
+
+// Require fails the commit with ErrStale unless the query finds a row. A SELECT
+// locks nothing, so to compare and set, give an UPDATE or DELETE with RETURNING.
+func (o *Ops) Require(query string, args ...any) { o.list = append(o.list, Op{query, args, true}) }
+
+// Order makes the commit take its turn among those of all nodes that name the
+// same org. So the numbers that the database gives to the org's rows become
+// visible in order, and each such commit sees all that came before it.
+func (o *Ops) Order(org int64) {
+	if n := len(o.orgs); n == 0 || o.orgs[n-1] != org {
+		o.orgs = append(o.orgs, org)
+	}
+}
 
 // Append adds the writes of other.
-func (o *Ops) Append(other *Ops) { o.list = append(o.list, other.list...) }
+func (o *Ops) Append(other *Ops) {
+	o.list, o.orgs = append(o.list, other.list...), append(o.orgs, other.orgs...)
+}
 
 // Len counts the writes.
 func (o *Ops) Len() int { return len(o.list) }
+
+// Contents returns the statements, and the orgs that were given to Order.
+func (o *Ops) Contents() ([]Op, []int64) { return o.list, o.orgs }
 
 // Commit writes all the lists in one transaction, and returns once that is on disk.
 func (s *Store) Commit(lists ...*Ops) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.transact(lists)
-	if err != nil {
-		_ = s.exec(op{query: "ROLLBACK"}) // fails where the database has already rolled back
-	}
-	return err
+	return s.writer.Commit(lists)
 }
 
-func (s *Store) transact(lists []*Ops) error {
-	if err := s.exec(op{query: "BEGIN"}); err != nil {
-		return err
+// Snapshot reads the database as it is at one moment. The function may also
+// delete what it has read, which is undone if it fails. It must not commit, or
+// pause for seconds between two reads.
+func (s *Store) Snapshot(read func(*Reader) error) error {
+	if s.Shared() {
+		return s.sharedSnapshot(read)
 	}
-	for _, ops := range lists {
-		for _, op := range ops.list {
-			if err := s.exec(op); err != nil {
-				return err
-			}
-		}
-	}
-	return s.exec(op{query: "COMMIT"})
-}
-
-// exec cannot be cancelled: a commit cut short would have an unknown outcome.
-func (s *Store) exec(op op) error {
-	statement := s.statements[op.query]
-	if statement == nil {
-		var err error
-		if statement, err = s.conn.PrepareContext(context.Background(), op.query); err != nil {
-			return err
-		}
-		s.statements[op.query] = statement
-	}
-	_, err := statement.ExecContext(context.Background(), op.args...)
-	return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	file := s.writer.(*embedded)
+	return file.transact(func() error { return readOn(file.conn, false, read) })
 }
 
 // nullable stores a zero as NULL, which keeps the row out of a partial index.
@@ -115,6 +123,11 @@ func nullable[T comparable](v T) any {
 // SetFact stores one fact about the installation.
 func (o *Ops) SetFact(name string, value []byte) {
 	o.add(`INSERT INTO facts (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+}
+
+// KeepFact stores a fact unless it has a value already.
+func (o *Ops) KeepFact(name string, value []byte) {
+	o.add(`INSERT INTO facts (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, value)
 }
 
 // Fact returns a fact, or ErrNotFound.

@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -44,7 +43,7 @@ func Open(ctx context.Context, path string) (*store.Store, error) {
 		return nil, err
 	}
 	write.SetMaxOpenConns(1)
-	if err := migrate(ctx, write); err != nil {
+	if err := store.Migrate(ctx, goose.DialectSQLite3, write, migrations); err != nil {
 		write.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -62,24 +61,4 @@ func connect(path string, pragmas ...string) (*sql.DB, error) {
 		RawQuery: url.Values{"_pragma": append(pragmas, "busy_timeout(10000)")}.Encode(),
 	}
 	return sql.Open("sqlite", dsn.String())
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return fmt.Errorf("a newer Weir wrote this store: it has format %d, and this version knows up to %d; upgrade Weir", stored, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
 }
