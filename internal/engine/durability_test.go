@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -15,14 +16,14 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// refuseWrites makes SQLite itself fail the writes to runs that meet a condition.
+// refuseWrites makes the database itself fail the writes to runs that meet a condition.
 func (r *rig) refuseWrites(condition string) (mend func()) {
-	for _, event := range []string{"INSERT", "UPDATE"} {
-		r.sql(fmt.Sprintf(`CREATE TRIGGER no_%s BEFORE %[1]s ON runs WHEN %s BEGIN SELECT RAISE(ABORT, 'disk trouble'); END`, event, condition))
-	}
+	synctest.Wait()
+	inserts, updates := r.db.Refuse("INSERT", "runs", condition), r.db.Refuse("UPDATE", "runs", condition)
 	return func() {
-		r.sql(`DROP TRIGGER no_INSERT`)
-		r.sql(`DROP TRIGGER no_UPDATE`)
+		synctest.Wait()
+		inserts()
+		updates()
 	}
 }
 
@@ -104,7 +105,7 @@ func TestADamagedRunFaultsAlone(t *testing.T) {
 		home := r.home()
 		home.define("nap", "do: [{nap: {wait: PT1H}}]")
 		ids := must(home.batch("nap", "", 2))
-		r.sql(`UPDATE runs SET state = x'09' WHERE id = (SELECT min(id) FROM runs)`)
+		r.sql(`UPDATE runs SET state = ` + r.db.Pick(`x'09'`, `'\x09'`) + ` WHERE id = (SELECT min(id) FROM runs)`)
 		home.complete(ids[1])
 		if run := home.await(ids[0]); run.Status != client.Faulted || !strings.Contains(run.Error.Detail, "format that this version of Weir does not know") {
 			t.Errorf("%+v", run.Error)
@@ -287,15 +288,15 @@ func checkHistory(org team, id string) {
 // Skipped tasks need no permit, so closing the gate does not stop this loop.
 // The clock would never move in virtual time.
 func TestShutdownDoesNotWaitForALoopWithoutTasks(t *testing.T) {
-	r := newRig(t)
-	home := r.home()
-	home.define("spin", "do: [{again: {do: [{never: {if: 'false', set: {a: 1}}}], then: again}}]")
-	id := home.start("spin", "")
-	r.restart()
-	defer r.stop(0)
-	if run := must(r.Cancel(background, home.org(), id, "a test")); run.Status != client.Cancelled {
-		t.Errorf("%+v", run)
-	}
+	inRealTime(t, func(r *rig) {
+		home := r.home()
+		home.define("spin", "do: [{again: {do: [{never: {if: 'false', set: {a: 1}}}], then: again}}]")
+		id := home.start("spin", "")
+		r.restart()
+		if run := must(r.Cancel(background, home.org(), id, "a test")); run.Status != client.Cancelled {
+			t.Errorf("%+v", run)
+		}
+	})
 }
 
 func TestALargeRunDoesNotLockSmallOnesOut(t *testing.T) {

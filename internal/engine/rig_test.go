@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,17 +21,17 @@ import (
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/store/sqlite"
+	"github.com/weir/weir/internal/store/storetest"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/vault"
 )
 
-// A rig is the real engine on a real SQLite file, in virtual time. Only the
+// A rig is the real engine on a real database, in virtual time. Only the
 // outside world is pretended.
 type rig struct {
 	*engine.Engine
 	t        *testing.T
-	dir      string
+	db       *storetest.Database
 	settings *config.Settings
 	admin    directory.Caller
 	began    time.Time
@@ -58,22 +55,34 @@ type seen struct {
 // inRig runs a test with settings given as in the environment, without WEIR_.
 func inRig(t *testing.T, test func(*rig), settings ...string) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, settings...)
-		defer func() {
-			r.stop(0)
-			time.Sleep(2 * time.Second) // lets the pause after a failure run out
-		}()
+	storetest.Each(t, func(t *testing.T, db *storetest.Database) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, db, settings...)
+			defer func() {
+				r.stop(0)
+				time.Sleep(2 * time.Second) // lets the pause after a failure run out
+			}()
+			test(r)
+		})
+	})
+}
+
+// inRealTime is inRig for a test in which the virtual clock could not move.
+func inRealTime(t *testing.T, test func(*rig), settings ...string) {
+	t.Helper()
+	storetest.Each(t, func(t *testing.T, db *storetest.Database) {
+		r := newRig(t, db, settings...)
+		defer r.stop(0)
 		test(r)
 	})
 }
 
-func newRig(t *testing.T, settings ...string) *rig {
+func newRig(t *testing.T, db *storetest.Database, settings ...string) *rig {
 	environ := []string{"WEIR_SYSTEM_THROTTLE_MAXIMUM_MEMORY=1000MiB"}
 	for _, setting := range settings {
 		environ = append(environ, "WEIR_"+setting)
 	}
-	r := &rig{t: t, dir: t.TempDir(), settings: must(config.Load(nil, environ, nil)), began: time.Now()}
+	r := &rig{t: t, db: db, settings: must(config.Load(nil, environ, nil)), began: time.Now()}
 	r.boot()
 	return r
 }
@@ -89,7 +98,7 @@ func (r *rig) boot() {
 	parts := engine.Parts{Settings: r.settings, Log: slog.New(slog.NewTextHandler(&r.log, nil)), Act: r.act}
 	parts.Crowded = func() bool { return false }
 	parts.Gauge = func() (int64, int64, error) { return r.memory.Load(), 1<<40 - r.diskUsed.Load(), nil }
-	parts.Store = must(sqlite.Open(context.Background(), filepath.Join(r.dir, "weir.db")))
+	parts.Store = r.db.Open()
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))
 	parts.Directory = must(directory.Open(parts.Store, parts.Vault, "the-admin-token"))
 	parts.Catalog = must(catalog.Open(parts.Store))
@@ -115,17 +124,10 @@ func (r *rig) restart() {
 	r.boot()
 }
 
-// crash boots from a copy of the files as they are, which is all that kill -9 leaves.
+// crash boots from the database as it is, which is all that kill -9 leaves.
 func (r *rig) crash() {
 	synctest.Wait()
-	dir := r.t.TempDir()
-	for _, name := range []string{"weir.db", "weir.db-wal"} {
-		if err := os.WriteFile(filepath.Join(dir, name), must(os.ReadFile(filepath.Join(r.dir, name))), 0o600); err != nil {
-			r.t.Fatal(err)
-		}
-	}
-	r.stop(0)
-	r.dir = dir
+	r.db.Crash(func() { r.stop(0) })
 	r.boot()
 }
 
@@ -180,15 +182,10 @@ func (r *rig) paths() (paths []string) {
 }
 
 // sql runs a statement beside the engine, and returns the number that it selects, if any.
-func (r *rig) sql(query string) (n int) {
+func (r *rig) sql(query string) int {
 	r.t.Helper()
 	synctest.Wait()
-	db := must(sql.Open("sqlite", filepath.Join(r.dir, "weir.db")))
-	defer db.Close()
-	if err := db.QueryRow(query).Scan(&n); err != nil && !errors.Is(err, sql.ErrNoRows) {
-		r.t.Fatal(err)
-	}
-	return n
+	return r.db.Number(query)
 }
 
 // A team is one org of a rig.

@@ -1,10 +1,8 @@
 package engine_test
 
 import (
-	"database/sql"
 	"errors"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -150,7 +148,7 @@ func TestAFailingStoreEngagesTheThrottleUntilItWorks(t *testing.T) {
 		home := r.home()
 		home.define("one", oneSet)
 		mend := r.refuseWrites("true")
-		r.sql(`CREATE TRIGGER no_facts BEFORE INSERT ON facts BEGIN SELECT RAISE(ABORT, 'disk trouble'); END`)
+		mendFacts := r.db.Refuse("INSERT", "facts", "true")
 		_, err := home.try("one", "", "")
 		problemOf(t, err, http.StatusServiceUnavailable)
 		time.Sleep(time.Minute)
@@ -158,23 +156,26 @@ func TestAFailingStoreEngagesTheThrottleUntilItWorks(t *testing.T) {
 			t.Errorf("%+v", p)
 		}
 		mend()
-		r.sql(`DROP TRIGGER no_facts`)
+		mendFacts()
 		time.Sleep(3 * time.Second)
 		home.expectThrottle()
 		home.start("one", "")
 	})
 }
 
-// SQLite waits for a lock in real time, so this test cannot use virtual time.
+// A database waits for a lock in real time, so this test cannot use virtual time.
 func TestAStalledCommitEngagesTheThrottleWhileItLasts(t *testing.T) {
-	r := newRig(t, "SYSTEM_THROTTLE_MAXIMUM_COMMIT_TIME=200ms")
-	defer r.stop(0)
+	inRealTime(t, stallACommit, "SYSTEM_THROTTLE_MAXIMUM_COMMIT_TIME=200ms")
+}
+
+func stallACommit(r *rig) {
+	t := r.t
 	home := r.home()
 	home.define("one", oneSet)
-	rival := must(sql.Open("sqlite", filepath.Join(r.dir, "weir.db")))
+	rival := r.db.SQL()
 	defer rival.Close()
 	lock := must(rival.Begin())
-	must(lock.Exec(`DELETE FROM facts WHERE name = 'none'`))
+	must(lock.Exec(r.db.Pick(`DELETE FROM facts WHERE name = 'none'`, `LOCK runs IN SHARE MODE`)))
 	stalled := make(chan error)
 	go func() {
 		_, err := home.try("one", "", "")

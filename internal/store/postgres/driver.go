@@ -123,3 +123,6 @@ func (r *rows) Next(row []driver.Value) (err error) {
 	}
 	return nil
 }
+
+// CheckNamedValue lets slices through, as arrays.
+func (l *link) CheckNamedValue(*driver.NamedValue) error { return nil }
