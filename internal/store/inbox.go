@@ -11,11 +11,13 @@ type Letter struct {
 
 // PostLetter sends a letter.
 func (o *Ops) PostLetter(org, run int64, data []byte) {
+	o.Order(org)
 	o.add(`INSERT INTO inbox (org, run, letter) VALUES (?, ?, ?)`, org, run, data)
 }
 
 // PostToWaiting sends a letter to each of an org's waiting runs.
 func (o *Ops) PostToWaiting(org int64, data []byte) {
+	o.Order(org)
 	o.add(`INSERT INTO inbox (org, run, letter) SELECT org, id, ? FROM runs WHERE org = ? AND status = ?`, data, org, int64(Waiting))
 }
 

@@ -114,17 +114,19 @@ func (r *Reader) Run(org, id int64) (*Run, error) {
 
 // LastRunID returns the highest number that a run, an event or a waiter has.
 func (r *Reader) LastRunID() (int64, error) {
-	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM runs UNION ALL SELECT max(id) FROM events UNION ALL SELECT max(id) FROM waiters)`)
+	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM runs UNION ALL SELECT max(id) FROM events UNION ALL SELECT max(id) FROM waiters) AS highest`)
 }
 
 // Lane yields a lane's pending runs from a number on, oldest first.
 func (r *Reader) Lane(org int64, lane string, from int64) iter.Seq2[*Run, error] {
-	return each(r, scanRun, selectRun+`WHERE org = ? AND lane = ? AND id >= ? ORDER BY id`, org, lane, from)
+	return paged(r, scanRun, func(last *Run) []any { return []any{org, lane, last.ID + 1} },
+		selectRun+`WHERE org = ? AND lane = ? AND id >= ? ORDER BY id`, org, lane, from)
 }
 
 // Running yields the runs that had work under way, from a number on.
 func (r *Reader) Running(org, from int64) iter.Seq2[*Run, error] {
-	return each(r, scanRun, selectRun+`WHERE org = ? AND status = ? AND id >= ? ORDER BY id`, org, int64(Running), from)
+	return paged(r, scanRun, func(last *Run) []any { return []any{org, int64(Running), last.ID + 1} },
+		selectRun+`WHERE org = ? AND status = ? AND id >= ? ORDER BY id`, org, int64(Running), from)
 }
 
 // A Timer is a place in the order in which runs wake.
@@ -132,7 +134,8 @@ type Timer struct{ At, Run int64 }
 
 // Timers yields the runs that have a time to wake, from a place on.
 func (r *Reader) Timers(org int64, from Timer) iter.Seq2[*Run, error] {
-	return each(r, scanRun, selectRun+`WHERE org = ? AND wake_at IS NOT NULL AND (wake_at, id) >= (?, ?) ORDER BY wake_at, id`, org, from.At, from.Run)
+	return paged(r, scanRun, func(last *Run) []any { return []any{org, last.WakeAt, last.ID + 1} },
+		selectRun+`WHERE org = ? AND wake_at IS NOT NULL AND (wake_at, id) >= (?, ?) ORDER BY wake_at, id`, org, from.At, from.Run)
 }
 
 // A LaneSummary describes one lane of the stored backlog.
@@ -148,7 +151,7 @@ func (r *Reader) Lanes() iter.Seq2[LaneSummary, error] {
 		err = rows.Scan(&l.Org, &l.Lane, &l.Waiting, &l.Oldest, &l.LastPlace)
 		return l, err
 	}, `SELECT org, lane, waiting, oldest, (SELECT place FROM runs WHERE id = newest)
-		FROM (SELECT org, lane, count(*) AS waiting, min(id) AS oldest, max(id) AS newest FROM runs WHERE lane IS NOT NULL GROUP BY org, lane)`)
+		FROM (SELECT org, lane, count(*) AS waiting, min(id) AS oldest, max(id) AS newest FROM runs WHERE lane IS NOT NULL GROUP BY org, lane) AS lanes`)
 }
 
 // HeadPlace returns the place of a lane's oldest run, or ErrNotFound.
