@@ -70,12 +70,7 @@ func (b *bench) compare(ctx context.Context, w workload) (c comparison, err erro
 	if !w.postgres {
 		return b.interleave(ctx, w, b.engines, nil)
 	}
-	err = b.inFreshFolder(ctx, func(dir string) error {
-		server, err := postgres.Start(ctx, dir, b.user)
-		if err != nil {
-			return err
-		}
-		defer server.Stop()
+	err = b.withPostgres(ctx, func(server *postgres.Server) (err error) {
 		c, err = b.interleave(ctx, w, slices.DeleteFunc(slices.Clone(b.engines), func(e engine) bool { return !e.postgres }), server)
 		return err
 	})

@@ -2,10 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -45,7 +45,7 @@ var weirEngine = engine{
 		on := *b
 		if t.Database != "" {
 			on.serveFlags = []string{"--database", t.Database}
-			env = append(env, "WEIR_SECRETS_KEY="+base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32]))
+			env = append(env, newSecretsKey())
 		}
 		w, err := on.serveWeir(ctx, t.Dir, t.Mock, env, t.Program.Name)
 		if err != nil {
@@ -72,7 +72,7 @@ type run struct {
 
 // serveWeir boots on the store in dir, new or not, and defines the named workflows.
 func (b *bench) serveWeir(ctx context.Context, dir, mockAddress string, env []string, workflows ...string) (*weir, error) {
-	w := &weir{api: web.Server{Token: rand.Text() + rand.Text()}}
+	w := &weir{api: web.Server{Token: cmp.Or(b.token, rand.Text()+rand.Text())}}
 	err := web.Reserve(&w.api)
 	if err != nil {
 		return nil, err

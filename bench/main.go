@@ -38,6 +38,7 @@ type bench struct {
 	cgroup           *proc.Cgroup // where Weir is started, if set
 	wrapper          []string     // the command that Weir is started under, if any
 	serveFlags       []string     // added to `weir serve`
+	token            string       // the admin token of a cluster's nodes
 	chart            string       // where the chart goes, if anywhere
 	user             int          // who started the benchmark
 }

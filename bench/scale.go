@@ -53,6 +53,11 @@ var scales = []scale{
 	{"threads", fourThreads.measure},
 	{"gates", allGates.measure},
 	{"fsync", slowDisk.measure},
+	{"nodes", measureNodes},
+	{"admission", measureAdmission},
+	{"ageing", measureAgeing},
+	{"takeover", measureTakeover},
+	{"settings", measureSettings},
 }
 
 // A finding is a figure, with its target if it has one.
