@@ -52,6 +52,11 @@ func (d *Database) Connect(ctx context.Context) (*pgx.Conn, error) {
 	return pgx.ConnectConfig(ctx, config)
 }
 
+// Same reports whether two were opened with one URL.
+func (d *Database) Same(other *Database) bool {
+	return d.config.ConnString() == other.config.ConnString()
+}
+
 // SessionName is the application_name of a node's connections.
 func SessionName(node int64) string { return fmt.Sprint("weir node ", node) }
 

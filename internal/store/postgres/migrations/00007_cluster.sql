@@ -35,5 +35,6 @@ CREATE UNLOGGED TABLE mutexes (
   name       text COLLATE "C" PRIMARY KEY,
   node       bigint NOT NULL,
   turn       bigint NOT NULL,
+  next       bigint,
   expires_at timestamptz NOT NULL
 ) WITH (fillfactor = 50);
