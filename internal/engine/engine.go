@@ -33,6 +33,7 @@ import (
 	"github.com/gammazero/deque"
 
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
@@ -44,6 +45,7 @@ import (
 // Parts are what an engine is made of.
 type Parts struct {
 	Store     *store.Store
+	Cluster   *cluster.Member
 	Vault     *vault.Vault
 	Catalog   *catalog.Catalog
 	Directory *directory.Directory

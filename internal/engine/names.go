@@ -20,10 +20,11 @@ func loadNames(st *store.Store) (names, error) {
 	const fact = "store-mark"
 	mark, err := st.Fact(fact)
 	if errors.Is(err, store.ErrNotFound) {
-		mark = []byte(strings.ToLower(rand.Text()[:7]))
 		var ops store.Ops
-		ops.SetFact(fact, mark)
-		err = st.Commit(&ops)
+		ops.KeepFact(fact, []byte(strings.ToLower(rand.Text()[:7])))
+		if err = st.Commit(&ops); err == nil {
+			mark, err = st.Fact(fact) // another node may have been first
+		}
 	}
 	return names{string(mark)}, err
 }
@@ -54,5 +55,12 @@ func (e *Engine) newIDs(now time.Time, n int) int64 {
 }
 
 func acceptedAt(id int64) (micros int64) { return id >> 10 }
+
+// PassID makes all later numbers greater than one that another node has used.
+func (e *Engine) PassID(used int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lastID = max(e.lastID, used)
+}
 
 func firstID(at time.Time) int64 { return at.UnixMicro() << 10 }

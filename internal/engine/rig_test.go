@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
@@ -99,6 +100,7 @@ func (r *rig) boot() {
 	parts.Crowded = func() bool { return false }
 	parts.Gauge = func() (int64, int64, error) { return r.memory.Load(), 1<<40 - r.diskUsed.Load(), nil }
 	parts.Store = r.db.Open()
+	parts.Cluster = must(cluster.Join(parts.Store, cluster.Options{Quiet: true}))
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))
 	parts.Directory = must(directory.Open(parts.Store, parts.Vault, "the-admin-token"))
 	parts.Catalog = must(catalog.Open(parts.Store))
@@ -114,7 +116,7 @@ func (r *rig) boot() {
 func (r *rig) stop(grace time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	if err := errors.Join(r.Close(ctx), r.Store.Close()); err != nil {
+	if err := errors.Join(r.Close(ctx), r.Cluster.Leave(), r.Store.Close()); err != nil {
 		r.t.Error(err)
 	}
 }
