@@ -17,6 +17,8 @@ type Step struct {
 	Kind        string `json:"kind"`
 	Detail      string `json:"detail,omitempty" doc:"A few words on what it does."`
 	Conditional bool   `json:"conditional,omitempty" doc:"Whether it has an if."`
+	// Limits names the named limits that it waits for.
+	Limits []string `json:"limits,omitempty"`
 	// Next is where a run may go from here: continue, exit, end, or the path of a task in the same list.
 	Next   []string    `json:"next" nullable:"false"`
 	Groups []StepGroup `json:"groups,omitempty" doc:"The lists inside it, such as a fork's branches."`

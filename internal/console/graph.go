@@ -50,6 +50,9 @@ func steps(tasks []*workflow.Task) []client.Step {
 	list := make([]client.Step, len(tasks))
 	for i, t := range tasks {
 		list[i] = client.Step{Name: t.Name, Path: t.Path, Kind: t.Kind, Detail: detail(t), Conditional: t.If != nil, Next: next(t), Groups: groups(t)}
+		for _, limit := range t.Limits {
+			list[i].Limits = append(list[i].Limits, limit.Name)
+		}
 	}
 	return list
 }

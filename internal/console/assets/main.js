@@ -29,11 +29,11 @@ import { frame } from './parts/frame.js';
 const pages = [
   [/^\/$/, overviewPage],
   [/^\/runs$/, runsPage],
-  [/^\/runs\/([^/]+)$/, runPage],
+  [/^\/runs\/(\w+)$/, runPage],
   [/^\/workflows$/, workflowsPage],
   [/^\/workflows\/new$/, editorPage],
-  [/^\/workflows\/([^/]+\/[^/]+)$/, workflowPage],
-  [/^\/workflows\/([^/]+\/[^/]+)\/edit$/, editorPage],
+  [/^\/workflows\/([\w-]+\/[\w-]+)$/, workflowPage],
+  [/^\/workflows\/([\w-]+\/[\w-]+)\/edit$/, editorPage],
   [/^\/approvals$/, approvalsPage],
   [/^\/limits$/, limitsPage],
   [/^\/system(?:\/(\w+))?$/, systemPage],
@@ -56,12 +56,12 @@ function route() {
   if (shown.org !== chosenOrg() || !shown.path) {
     stay.abort();
     stay = new AbortController();
-    around = frame(stay.signal, () => call('DELETE', '/v1/session').then(() => leave()));
+    around = frame(stay.signal, signOut);
   }
   const moved = shown.path && shown.path !== here();
   shown = { org: chosenOrg(), path: here() };
   const [pattern, page] = /** @type {[RegExp, Page]} */ (pages.find(([candidate]) => candidate.test(here())));
-  const params = (pattern.exec(here()) ?? []).slice(1).filter(Boolean).map(decodeURIComponent);
+  const params = (pattern.exec(here()) ?? []).slice(1).filter(Boolean);
   const content = page({ signal: visit.signal, params, query: new URLSearchParams(location.search) });
   view = () => around(content());
   redraw(() => {
@@ -73,7 +73,7 @@ function route() {
 
 /** @param {import('./core/types.js').Session} caller */
 function enter(caller) {
-  Object.assign(session, { instance: false }, caller);
+  Object.assign(session, caller, { instance: !!caller.instance });
   if (!caller.instance && chosenOrg()) history.replaceState(null, '', to(here(), { org: '' }));
   shown.path = '';
   route();
@@ -87,6 +87,18 @@ function leave(cause) {
   view = signInPage(enter, cause);
   document.title = 'Sign in · Weir';
   redraw(() => document.querySelector('input')?.focus());
+}
+
+/** The polling stops first, since it would be refused. */
+async function signOut() {
+  [stay, visit].forEach((polling) => polling.abort());
+  try {
+    await call('DELETE', '/v1/session');
+  } catch (error) {
+    enter(session);
+    throw error;
+  }
+  leave();
 }
 
 /** A link's code leaves the address bar, and so the history, before it is used. */

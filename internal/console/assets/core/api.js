@@ -31,7 +31,8 @@ export function parse(text) {
  * @returns {Promise<T>}
  */
 export async function call(method, path, body) {
-  const headers = { 'Weir-Org': chosenOrg(), 'Content-Type': 'application/json' };
+  // Signing in and choosing an org must work whatever org the address names.
+  const headers = { 'Weir-Org': path === '/v1/session' || path === '/v1/orgs' ? '' : chosenOrg(), 'Content-Type': 'application/json' };
   const response = await fetch(path, { method, headers, body: typeof body === 'object' ? JSON.stringify(body) : body })
     .catch(() => { throw new Refusal(0, 'the server does not answer'); });
   const ahead = Date.parse(response.headers.get('Date') ?? '') - Date.now();

@@ -17,7 +17,7 @@ export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 
 /** A length of time, in its two largest units. @param {number} ms */
 export function span(ms) {
-  if (ms < 1) return ms > 0 ? '<1 ms' : '0 s';
+  if (ms < 1) return ms > 0 ? '<1 ms' : '0 ms';
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 9950) return `${+(ms / 1000).toFixed(1)} s`;
   const s = Math.round(ms / 1000);
@@ -36,7 +36,10 @@ export function distance(time) {
 }
 
 /** @param {string} time */
-export const relative = (time) => (instant(time) > now() + 1000 ? `in ${distance(time)}` : `${distance(time)} ago`);
+export const ago = (time) => `${distance(time)} ago`;
+
+/** For an estimate, which may have passed. @param {string} time */
+export const soon = (time) => (instant(time) > now() + 1000 ? `in ${distance(time)}` : 'any moment');
 
 /** @param {number} ms */
 export const timeOfDay = (ms) => clock.format(ms);

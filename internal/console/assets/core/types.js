@@ -20,7 +20,7 @@
  *   endedAt: string | null, output: Json, outputSize?: number, error: Fault | null, child?: string}} Task
  *
  * @typedef {{namespace: string, name: string, version: string, title?: string, createdAt: string, versions?: string[], definition?: string}} Workflow
- * @typedef {{name: string, path: string, kind: string, detail?: string, conditional?: boolean, next: string[], groups?: StepGroup[]}} Step
+ * @typedef {{name: string, path: string, kind: string, detail?: string, limits?: string[], conditional?: boolean, next: string[], groups?: StepGroup[]}} Step
  * @typedef {{label?: string, tasks: Step[]}} StepGroup
  * @typedef {{type?: string, description?: string, default?: Json, enum?: Json[], required?: string[], properties?: Record<string, Schema>}} Schema
  * @typedef {{tasks: Step[], reused?: StepGroup[], inputSchema?: Schema}} Graph

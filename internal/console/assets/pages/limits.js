@@ -1,7 +1,7 @@
 import { path, to } from '../core/address.js';
 import { get, list } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { allowance, count, relative } from '../core/format.js';
+import { allowance, count, soon } from '../core/format.js';
 import { watch } from '../core/live.js';
 import { may, orgName } from '../core/session.js';
 import { badge, card, empty, heading, loaded, meter, quiet, runLink, table, waiting } from '../parts/content.js';
@@ -27,7 +27,7 @@ function quotasCard({ plan, quotas }) {
     ['Field', (q) => h('code.quiet', q.name), 'wide'],
     ['Limit', (q) => (q.limit?.includes('/') ? q.limit : q.limit ? count(+q.limit) : quiet('none')), 'fill'],
     ['Use', (q) => meter(q.used, allowance(q.limit))],
-    ['Waiting', (q) => (q.name.startsWith('runs') ? waiting(q.waiting) : ''), 'number'],
+    ['Waiting', (q) => (q.limit && q.name.startsWith('runs') ? waiting(q.waiting) : ''), 'number'],
   ]));
 }
 
@@ -44,9 +44,12 @@ const keyTable = (keys, use, last = []) => table(keys, (k) => k.key, [
 /** @param {KeyUse} use @param {Limit} limit @param {boolean | undefined} paused */
 const state = (use, limit, paused) => [
   paused && badge('bad', 'paused'),
-  use.pausedUntil && badge('held', `pushed back, returns ${relative(use.pausedUntil)}`),
+  use.pausedUntil && badge('held', `pushed back, returns ${soon(use.pausedUntil)}`),
   use.currentRate && use.currentRate !== limit.rate && badge('held', `slowed to ${use.currentRate}`),
 ];
+
+/** @param {{keys: LimitKey[], waiting: number}} use */
+const load = (use) => (use.waiting ? badge('held', `${count(use.waiting)} waiting`) : !use.keys.length && badge('cancelled', 'idle'));
 
 /** @param {Limit} limit */
 function limitCard(limit) {
@@ -56,17 +59,17 @@ function limitCard(limit) {
   const allows = [rate, concurrency && `${count(concurrency)} at once`, adaptive && 'adaptive'].filter(Boolean).join(' · ');
   /** @type {KeyColumn[]} */
   const use = [['Rate', (k) => meter(k.used, allowance(rate))], ['Slots', (k) => meter(k.holding, concurrency ?? 0)]];
-  return h('div', { key: name }, card([name, ' ', quiet(allows), ...state(limit, limit, limit.paused), limit.waiting > 0 && badge('held', `${count(limit.waiting)} waiting`)],
+  return h('div', { key: name }, card([name, ' ', quiet(allows), ...state(limit, limit, limit.paused), load(limit)],
     [pauseButton(limit, undefined, 'small'), limitButton(limit, 'small'),
       may('admin') && removeButton('Delete', `the limit ${name}`, 'This is refused while a workflow’s newest version uses it.', path`/v1/limits/${name}`)],
-    !keys.length ? h('footer.quiet', 'Not in use at the moment.') : keyTable(keys, use.filter((_, i) => [rate, concurrency][i]),
+    keys.length > 0 && keyTable(keys, use.filter((_, i) => [rate, concurrency][i]),
       [['', (k) => k.key && h('.actions', state(k, limit, pausedKeys.includes(k.key)), pauseButton(limit, k.key, 'small')), 'end']])));
 }
 
 /** @param {Concurrency} rule */
 const concurrencyCard = ({ name, limit, keys, waiting: waiters }) => h('div', { key: `rule ${name}` },
-  card([name, ' ', quiet(`${count(limit)} at once`), waiters > 0 && badge('held', `${count(waiters)} waiting`)], null,
-    keys.length ? keyTable(keys, [['Slots', (k) => meter(k.holding, limit)]]) : h('footer.quiet', 'Not in use at the moment.')));
+  card([name, ' ', quiet(`${count(limit)} at once`), load({ keys, waiting: waiters })], null,
+    keys.length > 0 && keyTable(keys, [['Slots', (k) => meter(k.holding, limit)]])));
 
 /** @template {KeyUse} T @param {T[]} all */
 const busyFirst = (all) => all.toSorted((a, b) => Math.sign(b.waiting) - Math.sign(a.waiting));
@@ -76,7 +79,7 @@ export function limitsPage({ signal }) {
   const all = watch(signal, () => /** @type {Promise<[Usage, Limit[], Concurrency[], RateLimit]>} */ (
     Promise.all([get('/v1/usage'), list('/v1/limits'), list('/v1/concurrency'), get('/workflow_engine/workers/rate_limit')])), 2000);
   return () => [
-    heading('Limits', `What ${orgName()} may use, and what waits for it`, all.value && taskRateButton(all.value[3]),
+    heading('Limits', `What the org ${orgName()} may use, and what waits for it`, all.value && taskRateButton(all.value[3]),
       may('admin') && button('New limit', () => editLimit(undefined, all.value?.[1].map((limit) => limit.name)), { class: 'primary', icon: 'plus' })),
     loaded(all, ([usage, limits, rules]) => [
       quotasCard(usage),

@@ -4,6 +4,7 @@ import { h } from '../core/dom.js';
 import { count, distance, span } from '../core/format.js';
 import { watch } from '../core/live.js';
 import { orgName } from '../core/session.js';
+import { shares } from '../parts/backlog.js';
 import { chart, roundUp } from '../parts/chart.js';
 import { card, empty, heading, loaded, moment, runLink, table, workflowLink } from '../parts/content.js';
 import { segments } from '../parts/controls.js';
@@ -12,15 +13,19 @@ import { runNote } from '../parts/holds.js';
 import { pipeline, rateOf } from '../parts/pipeline.js';
 import { pickupsButton } from '../steer/node.js';
 
-/** @import {Limit, Overview, Page, Run, Sample} from '../core/types.js' */
+/** @import {Concurrency, Limit, Overview, Page, Run, Sample} from '../core/types.js' */
 
 const MINUTE = 60000;
 const MOST_FINDINGS = 4;
 
-/** Asks only for the samples that are new. @param {Overview | undefined} last */
+/** @typedef {Overview & {limits: Limit[], pending: import('../parts/backlog.js').Share[]}} Reading */
+
+/** Asks only for the samples that are new. @param {Reading | undefined} last @returns {Promise<Reading>} */
 async function load(last) {
   const [overview, limits] = /** @type {[Overview, Limit[]]} */ (await Promise.all([get('/v1/overview', { after: last?.samples.at(-1)?.at }), list('/v1/limits')]));
-  return { ...overview, limits, samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
+  /** @type {Concurrency[]} */
+  const rules = overview.status.runs.pending ? await list('/v1/concurrency') : [];
+  return { ...overview, limits, pending: shares(overview, rules), samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
 }
 
 /** @param {number} seconds */
@@ -33,8 +38,9 @@ function charts(all, width, pointer) {
   // A young node's few samples fill the chart, rather than a corner of it.
   const from = Math.min(until - MINUTE / 2, samples[0]?.at ?? until);
   const common = { times: samples.map((s) => s.at), from, until, pointer, shaded: samples.map((s) => s.throttled) };
+  const smoothing = Math.floor(samples.length / 100); // more points than a chart has room for would only be noise
   /** @param {(sample: Sample) => number} read */
-  const rate = (read) => samples.map((_, i) => rateOf(samples.slice(Math.max(0, i - 2), i + 1), read));
+  const rate = (read) => samples.map((_, i) => rateOf(samples.slice(Math.max(0, i - smoothing), i + 1), read));
   return h('.charts', [
     chart({ ...common, title: 'Task starts a second', series: [
       { label: 'Started', tone: 'running', values: rate((s) => s.taskStarts) },
@@ -42,7 +48,7 @@ function charts(all, width, pointer) {
     chart({ ...common, title: 'Run starts a second', series: [
       { label: 'Accepted', tone: 'cancelled', shape: 'line', values: rate((s) => s.accepted) },
       { label: 'Started', tone: 'running', values: rate((s) => s.started) },
-      { label: 'Quota', tone: 'held', shape: 'limit', values: samples.map((s) => s.runLimit) }] }),
+      { label: 'Mean quota', tone: 'held', shape: 'limit', values: samples.map((s) => s.runLimit) }] }),
     chart({ ...common, title: 'Backlog', ceiling: (most) => roundUp(Math.max(4, most)), series: [
       { label: 'Runs', tone: 'held', values: samples.map((s) => s.backlog) },
       { label: 'Tasks', tone: 'waiting', shape: 'line', values: samples.map((s) => s.ready) }] }),
@@ -54,10 +60,10 @@ function charts(all, width, pointer) {
   ].map((figure) => h('.card', figure)));
 }
 
-/** @param {Awaited<ReturnType<typeof load>>} overview */
+/** @param {Reading} overview */
 function verdict(overview) {
-  const { status, limits, elsewhere, samples } = overview;
-  const found = findings(overview, limits);
+  const { status, limits, pending, elsewhere, samples } = overview;
+  const found = findings(overview, limits, pending);
   const idle = !status.runs.active && !samples.some((s) => s.accepted);
   const others = elsewhere?.map(({ org, waiting }) => h('a.button.small', { href: to('/', { org }) }, `${org}: ${count(waiting)} waiting`));
   return [
@@ -69,13 +75,13 @@ function verdict(overview) {
         fix: idle && h('a.button', { href: to('/workflows') }, 'Go to workflows'),
       }),
       others && h('.actions', h('span.quiet', 'In other orgs'), others)),
-    pipeline(overview, limits, found),
+    pipeline(overview, limits, pending, found),
   ];
 }
 
 /** @type {import('../main.js').Page} */
 export function overviewPage({ signal }) {
-  const overview = watch(signal, /** @type {(last: unknown) => ReturnType<typeof load>} */ (load), 2000);
+  const overview = watch(signal, load, 2000);
   const faults = watch(signal, () => /** @type {Promise<Page<Run>>} */ (get('/v1/runs', { status: 'faulted', limit: 5 })), 10000);
   const pointer = {};
   let width = 5 * MINUTE;

@@ -38,7 +38,7 @@ function situation({ run: { error, heldBy, waitsFor = [], reason, inFavourOf }, 
   if (error) return { tone: 'bad', title: faultText(error), detail: [`${error.status} at `, h('code', error.instance || '/'), ' · ', error.type] };
   if (heldBy) {
     const holders = heldBy.holders?.flatMap((id, i) => [i ? ', ' : ' Held by ', runLink(id)]) ?? [];
-    return { tone: 'held', title: `It waits for ${limitName(heldBy)}`, detail: [causeOf(heldBy), placeOf(heldBy) && ` It is ${placeOf(heldBy)}.`, ...holders], fix: gates && fixFor(heldBy, ...gates) };
+    return { tone: 'held', title: `It waits for ${limitName(heldBy)}`, detail: [causeOf(heldBy), placeOf(heldBy) && ` It is ${placeOf(heldBy)}.`, ...holders], fix: !!gates && fixFor(heldBy, ...gates) };
   }
   if (reason) return { tone: 'held', title: capital(reason), detail: inFavourOf && ['In favour of ', runLink(inFavourOf)] };
   const [wait, ...more] = waitsFor;

@@ -1,7 +1,7 @@
 import { go, to, workflowPath } from '../core/address.js';
 import { get, list } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { relative } from '../core/format.js';
+import { ago } from '../core/format.js';
 import { watch } from '../core/live.js';
 import { may } from '../core/session.js';
 import { codeEditor } from '../parts/code.js';
@@ -23,7 +23,7 @@ export function workflowPage({ signal, params: [name], query }) {
   const code = codeEditor();
 
   return () => loaded(stored, ([{ version, versions = [], title, createdAt, definition = '' }, shape]) => [
-    heading(name, [h('a', { href: to('/workflows') }, 'Workflows'), title && ` / ${title}`, ` · applied ${relative(createdAt)}`],
+    heading(name, [h('a', { href: to('/workflows') }, 'Workflows'), title && ` / ${title}`, ` · applied ${ago(createdAt)}`],
       select('version', version, versions.toReversed().map((v, i) => [v, i ? v : `${v} (newest)`]), { 'aria-label': 'Version', onchange: (e) => go(to(page, { version: e.target.value })) }),
       may('admin') && h('a.button', { href: to(`${page}/edit`, { version }) }, 'Edit'),
       startButton(name, version, 'primary')),

@@ -50,7 +50,7 @@ export function chart({ title, times, from, until, series, shaded = [], spell = 
     pointer.at = from + ((until - from) * (event.clientX - box.left)) / box.width;
   }
   return h('figure.chart',
-    h('figcaption', h('h2', title), h('.legend', visible.map((s) => h('span', { class: s.tone },
+    h('figcaption', h('h2', title, shaded.includes(true) && h('small.throttled', 'throttled')), h('.legend', visible.map((s) => h('span', { class: s.tone },
       h('i', { class: s.shape === 'limit' && 'limit' }), s.label, h('b', read < 0 || (s.shape === 'limit' && !s.values[read]) ? '–' : spell(s.values[read])))))),
     h('.scale', { 'aria-hidden': true }, [top, top / 2, 0].map((value) => h('span', value ? spell(value) : '0'))),
     h('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: 'none', 'aria-hidden': true, onpointermove, onpointerleave: () => delete pointer.at },

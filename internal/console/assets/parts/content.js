@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 import { path, to, workflowPath } from '../core/address.js';
 import { h } from '../core/dom.js';
-import { count, dateTime, relative, sentence } from '../core/format.js';
+import { ago, count, dateTime, sentence } from '../core/format.js';
 import { icon } from './icon.js';
 
 /** @import {Child} from '../core/dom.js' */
@@ -48,7 +48,7 @@ export const badge = (tone, text = tone) => h('span.badge', { class: tone }, tex
 export const quiet = (text) => h('span.quiet', text);
 
 /** @param {string | null | undefined} time */
-export const moment = (time) => (time ? h('time', { datetime: time, title: dateTime(time) }, relative(time)) : quiet('–'));
+export const moment = (time) => (time ? h('time', { datetime: time, title: dateTime(time) }, ago(time)) : quiet('–'));
 
 /** @param {number} n */
 export const waiting = (n) => (n ? h('strong.tinted.held', count(n)) : quiet('0'));

@@ -1,8 +1,7 @@
 // What holds work back, the gravest first, each with the control that lifts it.
 import { to } from '../core/address.js';
 import { h } from '../core/dom.js';
-import { capital, distance, plural, relative, short, span, taskRate } from '../core/format.js';
-import { may } from '../core/session.js';
+import { ago, capital, distance, plural, soon, short, span, taskRate } from '../core/format.js';
 import { deliveryButton, pickupsButton, taskRateButton, workerButton } from '../steer/node.js';
 import { limitButton, pauseButton } from '../steer/limit.js';
 import { planButton } from '../steer/plan.js';
@@ -17,7 +16,7 @@ import { icon } from './icon.js';
 const reasons = {
   manual: ['pickups are paused', 'An operator paused them'],
   startup: ['the node booted throttled', 'systemThrottle.pausePickups is on'],
-  load: ['the node is overloaded', 'It releases as the backlog clears. If the machine has idle cores, more threads help.'],
+  load: ['the node is overloaded', 'It releases as the backlog clears.'],
   memory: ['memory is short', 'Lower max_live_run_memory or max_calls_in_flight, or give the node more memory.'],
   disk: ['the disk is nearly full', 'Free some space, and it releases by itself.'],
   store: ['commits are slow or failing', 'Look at the store and its disk. It releases when commits are quick again.'],
@@ -34,7 +33,7 @@ export function refusals(status) {
     const chosen = reason === 'manual' || reason === 'startup';
     return {
       tone: 'bad', gate: 'system', title: `New work is refused: ${cause}`,
-      detail: chosen ? `${advice}. It has been so for ${distance(since)}, and accepted work goes on.` : `For ${distance(since)}: ${current}, and ${setting} is ${limit}. ${advice}`,
+      detail: chosen ? `${advice}. It has been so for ${distance(since)}, and accepted work goes on.` : `It began ${ago(since)}. Now: ${current}. The limit is ${limit} (${setting}). ${advice}`,
       fix: chosen ? pickupsButton(true, 'primary') : reason === 'load' && taskRateButton(status.rateLimit, 'primary'),
     };
   });
@@ -48,10 +47,10 @@ export function refusals(status) {
   return found;
 }
 
-/** @param {Status['backlog']} backlog */
-function outlook({ arriving, starting, emptyAt }) {
+/** @param {Status} status */
+function outlook({ backlog: { arriving, starting, emptyAt } }) {
   const rates = `${short(arriving)} arrive and ${short(starting)} start each second`;
-  if (emptyAt) return `The backlog should be empty ${relative(emptyAt)}.`;
+  if (emptyAt) return `The backlog should be empty ${soon(emptyAt)}.`;
   return arriving > starting ? `The backlog is growing: ${rates}.` : arriving ? `The backlog is steady: ${rates}.` : '';
 }
 
@@ -75,7 +74,7 @@ function namedLimit(limit) {
     tone: paused ? 'bad' : 'held', gate: 'limits', size: limit.waiting, title: `${subject(limit.waiting, 'task')} for the limit ${limit.name}`,
     detail: [
       paused ? `An operator has paused ${limit.paused ? 'it' : `its key ${pausedKey?.key}`}.` : allows && `It allows ${allows}.`,
-      limit.pausedUntil && `The downstream asked callers to stay away; they return ${relative(limit.pausedUntil)}.`,
+      limit.pausedUntil && `The downstream asked callers to stay away; they return ${soon(limit.pausedUntil)}.`,
       limit.currentRate && limit.currentRate !== limit.rate && `It has slowed to ${limit.currentRate} for the downstream’s sake.`,
       !paused && busiest?.key && `The busiest key is ${busiest.key}.`,
     ].filter(Boolean).join(' '),
@@ -86,9 +85,9 @@ function namedLimit(limit) {
 /** @param {number} n @param {string} noun */
 const subject = (n, noun) => `${plural(n, noun)} ${n === 1 ? 'waits' : 'wait'}`;
 
-/** @param {Overview} overview @param {Limit[]} limits @returns {Finding[]} */
-export function findings({ status, samples }, limits) {
-  const { backlog, runs, tasks, delivery, rateLimit } = status;
+/** @param {Overview} overview @param {Limit[]} limits @param {import('./backlog.js').Share[]} pending @returns {Finding[]} */
+export function findings({ status, samples }, limits, pending) {
+  const { tasks, delivery, rateLimit } = status;
   const found = refusals(status);
   const full = samples.slice(-5).reduce((sum, sample) => sum + sample.refusedFull, 0);
   if (full) {
@@ -98,16 +97,15 @@ export function findings({ status, samples }, limits) {
     found.push({ tone: 'bad', gate: 'system', title: `The node ${node.name} refuses new work`, detail: `${capital(node.throttle.reasons.map((r) => reasons[r]?.[0] ?? r).join(', and '))}.` });
   }
   const held = limits.filter((limit) => limit.waiting).map(namedLimit);
-  const hold = runs.pending ? backlog.heldBy : null;
-  if (hold && hold.limit !== 'task_worker_enabled') {
+  for (const { hold, runs } of pending.filter((share) => share.hold.limit !== 'task_worker_enabled')) {
     held.push({
-      tone: 'held', gate: gateOf(hold), size: runs.pending, title: `${subject(runs.pending, 'run')} to start, the newest for ${limitName(hold)}`,
-      detail: `${causeOf(hold)} ${outlook(backlog)}`, fix: fixFor(hold, status, limits),
+      tone: 'held', gate: gateOf(hold), size: runs, title: `${subject(runs, 'run')} for ${limitName(hold)}`,
+      detail: `${causeOf(hold)} ${pending.length === 1 ? outlook(status) : ''}`, fix: fixFor(hold, status, limits),
     });
   }
-  if (tasks.ready && status.workers.taskWorker.running && !(hold && gateOf(hold) === 'tasks')) {
-    const ready = { limit: rateLimit.rateLimit ? 'task_worker_rate_limit' : 'max_calls_in_flight', value: taskRate(rateLimit) || 'allowed', position: 0, estimatedStart: null };
-    held.push({ tone: 'held', gate: 'tasks', size: tasks.ready, title: `${subject(tasks.ready, 'task')} for ${limitName(ready)}`, detail: causeOf(ready), fix: fixFor(ready, status, limits) });
+  if (tasks.ready && status.workers.taskWorker.running && !pending.some(({ hold }) => gateOf(hold) === 'tasks')) {
+    const ready = { limit: rateLimit.rateLimit ? 'task_worker_rate_limit' : 'max_calls_in_flight', value: taskRate(rateLimit), position: 0, estimatedStart: null };
+    held.push({ tone: 'held', gate: 'tasks', size: tasks.ready, title: `${subject(tasks.ready, 'task')} for ${limitName(ready)}`, detail: rateLimit.rateLimit ? causeOf(ready) : 'The org has its share of this node’s calls in flight (max_calls_in_flight).', fix: fixFor(ready, status, limits) });
   }
   if (delivery.deferred && delivery.oldestAge >= 1) {
     held.push({
@@ -119,6 +117,6 @@ export function findings({ status, samples }, limits) {
 }
 
 /** @param {Finding} finding */
-export const findingView = ({ tone, title, detail, fix }) => h('.finding', { class: tone },
+export const findingView = ({ tone, title, detail, fix }) => h('.finding', { key: title.replace(/^[\d,]+/, ''), class: tone },
   icon(tone), h('div', h('strong', title), detail && h('p', detail)),
-  h('.actions', fix || (fix === null && !may('instance') && h('span.quiet', 'Your role cannot change this'))));
+  h('.actions', fix || (fix === null && h('span.quiet', 'Your role cannot change this'))));

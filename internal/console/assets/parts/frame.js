@@ -25,6 +25,9 @@ function switchTheme() {
   localStorage.setItem('weir.theme', root.dataset.theme = next === system ? '' : next);
 }
 
+/** Kept from one org to the next, so that the list does not vanish from under the keyboard. @type {Org[]} */
+let known = [];
+
 /** @param {AbortSignal} signal @param {() => Promise<void>} signOut */
 export function frame(signal, signOut) {
   const status = watch(signal, () => /** @type {Promise<Status>} */ (get('/v1/status')), 5000);
@@ -35,14 +38,15 @@ export function frame(signal, signOut) {
   return (page) => {
     const [, first, ...rest] = here().split('/');
     const current = first || 'overview';
+    known = orgs.value ?? known;
     const asked = inbox.value?.items.length;
     document.title = [rest.join('/'), capital(current), 'Weir'].filter(Boolean).join(' · ');
     return h('.frame',
       h('button.button.skip', { onclick: () => document.querySelector('main')?.focus() }, 'Skip to the page'),
       h('aside',
         h('a.brand', { href: to('/') }, h('img', { src: '/console/assets/weir.svg', alt: '' }), 'Weir'),
-        (orgs.value?.length ?? 0) > 1
-          ? select('org', orgName(), (orgs.value ?? []).map((org) => org.name), { 'aria-label': 'Org', onchange: (e) => go(to(`/${first}`, { org: e.target.value })) })
+        session.instance && (known.length > 1 || !!status.error)
+          ? select('org', orgName(), known.map((org) => org.name), { 'aria-label': 'Org', onchange: (e) => go(to(`/${first}`, { org: e.target.value })) })
           : h('.org', { title: 'Org' }, orgName()),
         h('nav', { 'aria-label': 'Pages' }, sections.map((name) => h('a', { href: to(name === 'overview' ? '/' : `/${name}`), 'aria-current': name === current && 'page' },
           icon(name), h('span', capital(name)),
@@ -52,7 +56,8 @@ export function frame(signal, signOut) {
           iconButton('theme', 'Switch between light and dark', switchTheme),
           iconButton('leave', 'Sign out', signOut))),
       h('main', { tabindex: -1 },
-        current !== 'overview' && status.value && refusals(status.value).slice(0, 1).map(findingView)[0],
+        h('.warning', current !== 'overview' && status.value && refusals(status.value).slice(0, 1).map(({ tone, title, fix }) =>
+          findingView({ tone, title, fix: [h('a', { href: to('/') }, 'See why'), fix] }))),
         h('.page', { key: orgName() + here() }, page)),
       dialog(), toasts());
   };

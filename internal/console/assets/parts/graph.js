@@ -12,7 +12,7 @@ import { HEAD, layOut } from './layout.js';
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /** @param {Step} step */
-const caption = (step) => [step.kind, step.detail, step.conditional && 'if', ...step.next.filter((next) => next === 'end' || next === 'exit').map((next) => `then ${next}`)]
+const caption = (step) => [step.kind.replace('call.function', 'call').replace(/^call\./, ''), step.detail, step.limits && `under ${step.limits.join(', ')}`, step.conditional && 'if', ...step.next.filter((next) => next === 'end' || next === 'exit').map((next) => `then ${next}`)]
   .filter(Boolean).join(' · ');
 
 /** @param {import('./layout.js').Placed} placed @param {Progress} [progress] */

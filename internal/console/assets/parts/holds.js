@@ -1,5 +1,5 @@
 // Why a run waits, in words.
-import { capital, count, relative } from '../core/format.js';
+import { capital, count, soon } from '../core/format.js';
 
 /** @import {Hold, Run, Wait} from '../core/types.js' */
 /** @typedef {'system' | 'delivery' | 'quotas' | 'limits' | 'tasks'} Gate */
@@ -31,17 +31,17 @@ export const gateOf = (hold) => known(hold)?.gate ?? 'limits';
 export function causeOf(hold) {
   const key = [hold.scope && ` in ${hold.scope}`, hold.key && ` for the key ${hold.key}`].filter(Boolean).join('');
   const paused = hold.paused && `${hold.paused === 'operator' ? 'an operator has paused' : 'the downstream has paused'} ${hold.limit}`;
-  return `${capital(paused || (known(hold)?.cause(hold.value ?? '') ?? `${hold.limit} allows ${hold.value}`))}${key}.`;
+  return `${capital(paused || (known(hold)?.cause(hold.value ?? '') ?? `the limit ${hold.limit} allows ${hold.value}`))}${key}.`;
 }
 
 /** @param {Hold} hold */
-export const placeOf = (hold) => [hold.position && `number ${count(hold.position)} in line`, hold.estimatedStart && `due ${relative(hold.estimatedStart)}`].filter(Boolean).join(', ');
+export const placeOf = (hold) => [hold.position && `number ${count(hold.position)} in line`, hold.estimatedStart && `due ${soon(hold.estimatedStart)}`].filter(Boolean).join(', ');
 
 /** @type {Record<string, string>} */
 const awaited = { time: 'sleeps', retry: 'will try again', event: 'waits for an event', approval: 'waits for an approval', child: 'waits for a child run' };
 
 /** @param {Wait} wait */
-export const waitInWords = (wait) => `${wait.task.split('/').pop()} ${awaited[wait.for]}${wait.until ? `, due ${relative(wait.until)}` : ''}`;
+export const waitInWords = (wait) => `${wait.task.split('/').pop()} ${awaited[wait.for]}${wait.until ? `, due ${soon(wait.until)}` : ''}`;
 
 /** One line on why a run is as it is. @param {Run} run */
 export function runNote({ heldBy, waitsFor, error, reason }) {

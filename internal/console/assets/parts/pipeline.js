@@ -1,7 +1,7 @@
 // The five gates in the order that work meets them, with what waits at each.
 import { to } from '../core/address.js';
 import { h } from '../core/dom.js';
-import { allowance, count, short, taskRate } from '../core/format.js';
+import { allowance, count, plural, short, taskRate } from '../core/format.js';
 import { meter } from './content.js';
 import { gateOf } from './holds.js';
 
@@ -13,17 +13,17 @@ export function rateOf(samples, read) {
   return seconds && samples.reduce((sum, sample) => sum + read(sample), 0) / seconds;
 }
 
-/** @param {Overview} overview @param {Limit[]} limits @param {import('./findings.js').Finding[]} found */
-export function pipeline({ status, usage, samples }, limits, found) {
-  const { throttle, delivery, backlog, tasks, rateLimit, workers } = status;
+/** @param {Overview} overview @param {Limit[]} limits @param {import('./backlog.js').Share[]} pending @param {import('./findings.js').Finding[]} found */
+export function pipeline({ status, usage, samples }, limits, pending, found) {
+  const { throttle, delivery, tasks, rateLimit, workers } = status;
   const recent = samples.slice(-5);
-  /** Pending runs are counted where the newest of them waits. @param {string} gate */
-  const pendingAt = (gate) => ((backlog.heldBy ? gateOf(backlog.heldBy) : 'tasks') === gate ? status.runs.pending : 0);
+  /** @param {string} gate */
+  const pendingAt = (gate) => pending.reduce((sum, { hold, runs }) => sum + (gateOf(hold) === gate ? runs : 0), 0);
   const quota = usage.quotas.filter((q) => q.limit && q.name.startsWith('runs')).sort((a, b) => b.used / allowance(b.limit) - a.used / allowance(a.limit))[0];
   const [busiest] = limits.filter((limit) => limit.waiting || limit.used || limit.holding).sort((a, b) => b.waiting - a.waiting);
   const open = !throttle.engaged && workers.jobWorker.running;
   const gates = [
-    { gate: 'system', name: 'System throttle', page: '/system', figure: open ? 'Open' : 'Closed', unit: '', note: throttle.reasons.join(', ') || (open ? 'Takes new work' : 'Job worker is off') },
+    { gate: 'system', name: 'System throttle', page: '/system', figure: open ? 'Open' : 'Closed', unit: '', note: throttle.engaged ? `Reason: ${throttle.reasons.join(', ')}` : open ? 'Takes new work' : 'Job worker is off' },
     { gate: 'delivery', name: 'Delivery', page: '/system', figure: count(delivery.deferred), unit: 'deferred', note: 'Events in requests', use: meter(delivery.inProgress, delivery.throttle) },
     {
       gate: 'quotas', name: 'Plan quotas', page: '/limits', figure: count(pendingAt('quotas')), unit: 'waiting',
@@ -31,7 +31,7 @@ export function pipeline({ status, usage, samples }, limits, found) {
     },
     {
       gate: 'limits', name: 'Keys and limits', page: '/limits', figure: count(pendingAt('limits') + limits.reduce((sum, limit) => sum + limit.waiting, 0)), unit: 'waiting',
-      note: busiest ? `${busiest.name}: ${busiest.paused ? 'paused' : busiest.currentRate || busiest.rate || `${busiest.concurrency} at once`}` : limits.length ? 'None in use' : 'No named limits',
+      note: busiest ? `${busiest.name}: ${busiest.paused ? 'paused' : busiest.currentRate || busiest.rate || `${busiest.concurrency} at once`}` : pendingAt('limits') ? 'Runs wait for their keys' : limits.length ? 'None in use' : 'No named limits',
       use: busiest && busiest.keys.slice(0, 1).map((key) => (busiest.rate ? meter(key.used, allowance(busiest.rate)) : meter(key.holding, busiest.concurrency ?? 0))),
     },
     {
@@ -46,5 +46,5 @@ export function pipeline({ status, usage, samples }, limits, found) {
     end('Accepted', rateOf(recent, (s) => s.accepted), `${short(rateOf(recent, (s) => s.refused))}/s refused`),
     gates.map(({ gate, name, page, figure, unit, note, use }) => h('li.gate', { class: found.find((f) => f.gate === gate)?.tone ?? 'good' },
       h('a', { href: to(page) }, h('h3', name), h('p.figure', h('b', figure), unit), h('p.note', { title: note }, note), use))),
-    end('Ended', rateOf(recent, (s) => s.completed + s.faulted), `${count(tasks.inFlight)} calls in flight`));
+    end('Ended', rateOf(recent, (s) => s.completed + s.faulted), `${plural(tasks.inFlight, 'call')} in flight`));
 }

@@ -22,7 +22,7 @@ export const runTable = (runs, before = []) => table(runs, (run) => run.id, [
   ['Run', (run) => runLink(run.id)],
   ['Workflow', (run) => workflowLink(run.workflow)],
   ['Source', (run) => h('span.clip', { title: run.source }, run.source), 'wide'],
-  ['Note', (run) => h('span', { class: run.heldBy ? 'tinted held' : 'quiet', title: runNote(run) }, runNote(run)), 'fill wide'],
+  ['Note', (run) => h('span.quiet', { title: runNote(run) }, runNote(run)), 'fill wide'],
   ['Waited', (run) => (waited(run) < 100 ? quiet('–') : span(waited(run))), 'number wide'],
   ['Took', took, 'number wide'],
   ['Accepted', (run) => moment(run.createdAt), 'number'],

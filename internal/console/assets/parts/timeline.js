@@ -1,7 +1,7 @@
 // One row for each task of a run, with its waits for a limit apart from its work.
 import { now } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { count, instant, plural, span } from '../core/format.js';
+import { count, instant, span } from '../core/format.js';
 import { limitName } from './holds.js';
 
 /**
@@ -16,8 +16,8 @@ const MOST_ROWS = 400;
 const PASSIVE = ['wait', 'listen', 'call.approval'];
 const CONTAINERS = ['do', 'for', 'fork', 'try'];
 
-/** Joins the stretches that touch at this scale, so a row costs the same however many attempts it has. @param {Stretch[]} stretches @param {Stretch} whole */
-function bars(stretches, [from, until]) {
+/** Joins the stretches that touch at this scale, so a row costs the same however many attempts it has. @param {Stretch[]} stretches @param {Stretch} whole @param {number[]} band its top and bottom */
+function bars(stretches, [from, until], [top, bottom]) {
   /** @type {Stretch[]} */
   const joined = [];
   for (const stretch of stretches.sort((a, b) => a[0] - b[0])) {
@@ -27,7 +27,7 @@ function bars(stretches, [from, until]) {
     if (last && left <= last[1]) last[1] = Math.max(last[1], right);
     else joined.push([left, right]);
   }
-  return joined.map(([left, right]) => `M${left.toFixed(1)} 0H${right.toFixed(1)}V1H${left.toFixed(1)}Z`).join('');
+  return joined.map(([left, right]) => `M${left.toFixed(1)} ${top}H${right.toFixed(1)}V${bottom}H${left.toFixed(1)}Z`).join('');
 }
 
 /** @param {Stretch[]} stretches */
@@ -40,9 +40,9 @@ export function timeline(run, tracks, chosen, choose) {
   const started = run.startedAt ? instant(run.startedAt) : until;
   /** @param {Attempt} attempt @returns {Stretch} */
   const working = (attempt) => [attempt.start, attempt.end ?? until];
-  /** @param {[string, Stretch[]][]} layers a class and its stretches, the lowest first */
-  const lane = (layers) => h('svg.lane', { viewBox: `0 0 ${WIDTH} 1`, preserveAspectRatio: 'none', 'aria-hidden': true },
-    layers.map(([look, stretches]) => stretches.length > 0 && h('path', { class: look, d: bars(stretches, [accepted, until]) })));
+  /** @param {[string, Stretch[]][]} layers a class and its stretches, the lowest first @param {boolean} [split] puts waits above work, where they overlap */
+  const lane = (layers, split) => h('svg.lane', { viewBox: `0 0 ${WIDTH} 1`, preserveAspectRatio: 'none', 'aria-hidden': true },
+    layers.map(([look, stretches]) => stretches.length > 0 && h('path', { class: look, d: bars(stretches, [accepted, until], !split ? [0, 1] : look === 'held' ? [0, 0.45] : [0.55, 1]) })));
   /** @param {string} name @param {string} limit @param {Stretch} stretch */
   const heldRow = (name, limit, stretch) => h('.track-row', h('span.label', h('i.dot.held'), h('b', name)),
     h('span.bars', lane([['held', [stretch]]]), h('small.tinted.held', `${span(total([stretch]))}${limit && ` for ${limit}`}`)), h('span.time'));
@@ -54,14 +54,14 @@ export function timeline(run, tracks, chosen, choose) {
     const byLook = Map.groupBy(attempts, (a) => (a.status === 'completed' && PASSIVE.includes(kind) ? 'waiting' : a.status));
     const layers = ['completed', 'waiting', 'cancelled', 'interrupted', 'running', 'faulted']
       .map((look) => /** @type {[string, Stretch[]]} */ ([frame ? `${look} thin` : look, byLook.get(look)?.map(working) ?? []]));
-    const depth = [...tracks.keys()].filter((other) => path.startsWith(`${other}/`)).length;
+    const depth = path.split('/').filter((_, i, parts) => tracks.has(parts.slice(0, i).join('/'))).length;
     const each = visits > 1 ? ' on average' : '';
     return h('button.track-row', { key: path, type: 'button', 'aria-pressed': path === chosen, title: path, onclick: () => choose(path) },
       h('span.label', { style: { '--depth': Math.min(depth, 5) } }, h('i.dot', { class: status, role: 'img', 'aria-label': status }), h('b', name),
         visits > 1 && h('small', `×${count(visits)}`)),
-      h('span.bars', lane([['held', waits], ...layers]),
+      h('span.bars', lane([['held', waits], ...layers], visits > 1 && waits.length > 0),
         faults > 0 && visits > 1 && h('small.tinted.bad', `${count(faults)} faulted`),
-        waits.length > 0 && h('small.tinted.held', `${visits > 1 ? `${plural(waits.length, 'attempt')} waited` : 'Waited'} ${span(total(waits) / waits.length)}${each} for ${heldBy.map((limit) => limitName({ limit })).join(', ')}`)),
+        waits.length > 0 && h('small.tinted.held', `${visits > 1 ? `${count(waits.length)} waited` : 'Waited'} ${span(total(waits) / waits.length)}${waits.length > 1 ? each : ''} for ${heldBy.map((limit) => limitName({ limit })).join(', ')}`)),
       h('span.time', { title: `Time at work${each}` }, span(total(attempts.map(working)) / visits)));
   }
 
@@ -77,5 +77,5 @@ export function timeline(run, tracks, chosen, choose) {
     all.length > MOST_ROWS && h('p.quiet', `Choose one of the other ${count(all.length - MOST_ROWS)} tasks in the graph.`));
 }
 
-export const timelineLegend = () => h('.legend', [['held', 'Held by a limit'], ['waiting', 'Waiting'], ['completed', 'Working'], ['faulted', 'Faulted']]
+export const timelineLegend = () => h('.legend', [['held', 'Held by a limit'], ['waiting', 'Waiting'], ['running', 'Working'], ['completed', 'Done'], ['faulted', 'Faulted']]
   .map(([look, label]) => h('span', { class: look }, h('i'), label)));

@@ -1,6 +1,7 @@
 import { path } from '../core/address.js';
 import { call } from '../core/api.js';
 import { h } from '../core/dom.js';
+import { soon } from '../core/format.js';
 import { may } from '../core/session.js';
 import { badge, card, empty, moment, quiet, table } from './content.js';
 import { button } from './controls.js';
@@ -22,6 +23,6 @@ export const triggersCard = (triggers) => card('Triggers', null, !triggers.lengt
     ['Trigger', (t) => h('span.mono', t.id)],
     ['When', (t) => [t.when, t.heldBy && h('span.tinted.held', ` · ${t.heldBy}`), t.lastError && h('span.tinted.bad', { title: t.lastError.message }, ` · ${t.lastError.message}`)], 'fill wide'],
     ['Last', (t) => moment(t.lastAt), 'number wide'],
-    ['Next', (t) => (t.enabled ? moment(t.nextAt) : quiet('–')), 'number wide'],
+    ['Next', (t) => (t.enabled && t.nextAt ? soon(t.nextAt) : quiet('–')), 'number wide'],
     ['', switchButton, 'end'],
   ]));

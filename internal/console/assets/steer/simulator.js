@@ -38,7 +38,8 @@ function outcome({ runs, from, before, after, notes = [] }, limit, pointer) {
       title: 'Backlog', times, from: times[0], until: Math.max(times[times.length - 1], times[0] + 1000), pointer,
       series: [{ label: 'In force', tone: 'cancelled', values: values(before) }, { label: 'This edit', tone: 'running', values: values(after) }],
     }),
-    h('small.quiet', `${plural(runs, 'run')} accepted since ${dateTime(from)}, replayed in virtual time. ${notes.join(' ')}`),
+    h('small.quiet', `${plural(runs, 'run')} accepted since ${dateTime(from)}, replayed in virtual time.`),
+    notes.length > 0 && h('details', h('summary', plural(notes.length, 'caveat')), notes.map((note) => h('p', h('small.quiet', note)))),
   ];
 }
 
