@@ -50,6 +50,8 @@ var scales = []scale{
 	{"compile", measureCompile},
 	{"lines", measureLines},
 	{"listing", measureListing},
+	{"pages", measurePages},
+	{"overview", measureOverview},
 	{"threads", fourThreads.measure},
 	{"gates", allGates.measure},
 	{"fsync", slowDisk.measure},
