@@ -3,7 +3,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
+	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -32,10 +33,12 @@ func (w *Workflow) View() client.Workflow {
 
 // A Catalog is safe for concurrent use.
 type Catalog struct {
-	store *store.Store
+	store     *store.Store
+	directory *directory.Directory
 
-	applying sync.Mutex // held across a commit, which readers must not wait for
+	applying *mirror.Mirror // held across a commit or a reload, which readers must not wait for
 	watchers []func(*Workflow)
+	applied  func(*Workflow)
 
 	mu     sync.RWMutex
 	byID   map[int64]*Workflow
@@ -52,29 +55,6 @@ type shelf struct {
 	rules    func() map[string]int64 // works them out once, under the catalog's lock
 }
 
-// Open compiles the stored definitions.
-func Open(st *store.Store) (*Catalog, error) {
-	c := &Catalog{store: st, byID: map[int64]*Workflow{}, orgs: map[int64]*shelf{}}
-	for row, err := range st.Workflows() {
-		if err != nil {
-			return nil, err
-		}
-		def, err := workflow.CompileFor(workflow.Unlimited, row.Source)
-		if err != nil {
-			return nil, fmt.Errorf("the stored workflow %s %s does not compile: %w", row.Name, row.Version, err)
-		}
-		c.add(&Workflow{Workflow: *row, Def: def})
-	}
-	now := time.Now()
-	for g, err := range st.Grants(CreatesQuota, now) {
-		if err != nil {
-			return nil, err
-		}
-		c.shelf(g.Org).creates.Restore(now, g.Grant, g.Memory)
-	}
-	return c, nil
-}
-
 func (c *Catalog) shelf(org int64) *shelf {
 	if c.orgs[org] == nil {
 		c.orgs[org] = &shelf{families: map[string][]*Workflow{}, keyed: map[string][]keyedRule{}}
@@ -83,6 +63,8 @@ func (c *Catalog) shelf(org int64) *shelf {
 }
 
 func (c *Catalog) add(w *Workflow) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	s := c.shelf(w.Org)
 	s.nameRules(w)
 	s.rules = sync.OnceValue(s.liveRules)
@@ -96,7 +78,16 @@ func (c *Catalog) add(w *Workflow) {
 }
 
 // ByID returns the version that a stored record names.
+// It refreshes for an id that is new to this node, and gives nil if that fails.
 func (c *Catalog) ByID(id int64) *Workflow {
+	w := c.known(id)
+	if w == nil && id > 0 && c.Refresh() == nil {
+		return c.known(id)
+	}
+	return w
+}
+
+func (c *Catalog) known(id int64) *Workflow {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.byID[id]
@@ -114,6 +105,10 @@ func (c *Catalog) Versions(org int64, name string) []*Workflow {
 
 // Find returns a version of namespace/name. An empty version, or "latest", is the newest.
 func (c *Catalog) Find(org int64, name, version string) (*Workflow, error) {
+	return mirror.Find(c.applying, func() (*Workflow, error) { return c.find(org, name, version) })
+}
+
+func (c *Catalog) find(org int64, name, version string) (*Workflow, error) {
 	versions := c.Versions(org, name)
 	if len(versions) == 0 {
 		return nil, problem.NotFound("there is no workflow %.200s; apply its definition first", name)
@@ -130,6 +125,10 @@ func (c *Catalog) Find(org int64, name, version string) (*Workflow, error) {
 
 // Named is Find for the newest version, and also takes a name without its namespace.
 func (c *Catalog) Named(org int64, name string) (*Workflow, error) {
+	return mirror.Find(c.applying, func() (*Workflow, error) { return c.named(org, name) })
+}
+
+func (c *Catalog) named(org int64, name string) (*Workflow, error) {
 	if !strings.Contains(name, "/") {
 		switch found := slices.DeleteFunc(c.Newest(org), func(w *Workflow) bool { return w.Def.Name != name }); {
 		case len(found) == 1:
@@ -138,7 +137,7 @@ func (c *Catalog) Named(org int64, name string) (*Workflow, error) {
 			return nil, problem.Invalid("%s could be %s or %s; give its namespace too", name, found[0].Name, found[1].Name)
 		}
 	}
-	return c.Find(org, name, "")
+	return c.find(org, name, "")
 }
 
 // Newest returns the newest version of each of an org's workflows, by name.

@@ -13,14 +13,14 @@ import (
 // Audit logs, in the caller's org, a change that was made elsewhere. An action
 // is spelt like "plan.change". The detail must hold nothing secret.
 func (d *Directory) Audit(caller Caller, action, subject, detail string) error {
-	return d.log(caller, store.Change{Org: caller.Org.ID, Action: action, Subject: subject, Detail: detail}, new(store.Ops))
+	var ops store.Ops
+	ops.LogChange(signed(caller, store.Change{Org: caller.Org.ID, Action: action, Subject: subject, Detail: detail}))
+	return d.store.Commit(&ops)
 }
 
-// log commits an entry together with the writes that it describes.
-func (d *Directory) log(caller Caller, entry store.Change, ops *store.Ops) error {
+func signed(caller Caller, entry store.Change) store.Change {
 	entry.Actor, entry.At = caller.Name, time.Now().UnixMicro()
-	ops.LogChange(entry)
-	return d.store.Commit(ops)
+	return entry
 }
 
 // Changes returns up to limit entries, newest first, of the caller's org. With

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/problem"
 )
 
@@ -87,6 +88,10 @@ func (d *Directory) Authenticate(token, orgHeader string) (Caller, error) {
 	}
 	// Only hashes are compared, so the time taken says nothing of any token.
 	sum := sha256.Sum256([]byte(token))
+	return mirror.Find(d.changing, func() (Caller, error) { return d.bearer(sum, orgHeader) })
+}
+
+func (d *Directory) bearer(sum hash, orgHeader string) (Caller, error) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	known := d.byHash[sum]

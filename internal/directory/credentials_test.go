@@ -72,7 +72,7 @@ func TestTokens(t *testing.T) {
 	s.member("default", "ci", Viewer)
 	s.refused(second(s.Authenticate(first, "")), 401, "revoked")
 
-	s.refused(second(must(Open(s.store, keyed(1), "")).Authenticate("", "")), 401, "needs a token")
+	s.refused(second(must(open(s.store, 1, "")).Authenticate("", "")), 401, "needs a token")
 }
 
 func TestSecrets(t *testing.T) {

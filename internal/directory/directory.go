@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -28,8 +30,8 @@ type Directory struct {
 	store *store.Store
 	vault *vault.Vault
 
-	// changing is held for the whole of a change, commit and watchers included.
-	changing sync.Mutex
+	// changing is held for the whole of a change or a reload, commit and watchers included.
+	changing *mirror.Mirror
 	watchers []func(*Org)
 
 	// Writing what follows takes both locks, and reading it takes either, so
@@ -38,9 +40,8 @@ type Directory struct {
 	byID   map[int64]*tenant  // deleted orgs too
 	byName map[string]*tenant // live orgs only
 	byHash map[hash]*token
-	specs  plan.Specs
-	plans  map[string]*plan.Plan // the custom and the built-in
 	lent   map[string]secret
+	planSet
 }
 
 // A tenant is an org with what belongs to it.
@@ -48,30 +49,37 @@ type tenant struct {
 	org     *Org
 	tokens  map[string]*token
 	secrets map[string]secret
+	deleted bool
 }
 
 // Open loads the directory. An empty adminToken lets nobody in as the instance's admin.
-func Open(st *store.Store, v *vault.Vault, adminToken string) (*Directory, error) {
+func Open(st *store.Store, member *cluster.Member, v *vault.Vault, adminToken string) (_ *Directory, err error) {
 	d := &Directory{
-		store: st, vault: v, specs: plan.Specs{},
+		store: st, vault: v,
 		byID: map[int64]*tenant{}, byName: map[string]*tenant{}, byHash: map[hash]*token{},
 	}
-	for _, step := range []func() error{d.checkKey, d.loadPlans, d.loadOrgs, d.loadLimits, d.loadTokens, d.loadSecrets} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if err := member.Exclusive(keyFact, d.checkKey); err != nil {
+		return nil, err
+	}
+	if d.changing, err = mirror.New(st, member, "directory", d.load); err != nil {
+		return nil, err
+	}
+	if err := d.load(nil); err != nil {
+		return nil, err
 	}
 	if adminToken != "" {
 		d.byHash[sha256.Sum256([]byte(adminToken))] = &token{name: adminName, role: Admin}
 	}
+	d.changing.Follow()
 	return d, nil
 }
 
 // checkKey makes a new store's first records, or checks the key against an old one's.
-func (d *Directory) checkKey() error {
+func (d *Directory) checkKey(fence *store.Ops) error {
 	sealed, err := d.store.Fact(keyFact)
 	if errors.Is(err, store.ErrNotFound) {
 		var ops store.Ops
+		ops.Append(fence)
 		ops.SetFact(keyFact, d.vault.Seal([]byte(keyFact)))
 		ops.PutOrg(d.row(&Org{ID: defaultID, Name: DefaultOrg, Plan: plan.Standard, Weight: 1}))
 		return d.store.Commit(&ops)
@@ -100,12 +108,14 @@ func (d *Directory) Orgs() []*Org {
 
 // Org returns an org, or a 404 problem.
 func (d *Directory) Org(name string) (*Org, error) {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	if t := d.byName[name]; t != nil {
-		return t.org, nil
-	}
-	return nil, noOrg(name)
+	return mirror.Find(d.changing, func() (*Org, error) {
+		d.mu.RLock()
+		defer d.mu.RUnlock()
+		if t := d.byName[name]; t != nil {
+			return t.org, nil
+		}
+		return nil, noOrg(name)
+	})
 }
 
 func noOrg(name string) error {
@@ -113,7 +123,16 @@ func noOrg(name string) error {
 }
 
 // OrgByID returns an org, even a deleted one, or nil if none ever had the id.
+// It refreshes for an id that is new to this node, and gives nil if that fails.
 func (d *Directory) OrgByID(id int64) *Org {
+	org := d.known(id)
+	if org == nil && id > 0 && d.Refresh() == nil {
+		return d.known(id)
+	}
+	return org
+}
+
+func (d *Directory) known(id int64) *Org {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	if t := d.byID[id]; t != nil {
@@ -123,8 +142,8 @@ func (d *Directory) OrgByID(id int64) *Org {
 }
 
 // Watch has a function called with each later snapshot of any org, in order,
-// once the change is on disk and before it is answered. The function may read
-// the directory, but must not change it.
+// once the change is on disk and before this node answers it. The function may
+// look up what exists, but must not change or refresh the directory.
 func (d *Directory) Watch(watcher func(*Org)) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
@@ -142,7 +161,8 @@ type change struct {
 
 // commit needs d.changing. If it fails, nothing has changed.
 func (d *Directory) commit(caller Caller, c *change) error {
-	if err := d.log(caller, c.entry, &c.Ops); err != nil {
+	c.LogChange(signed(caller, c.entry))
+	if err := d.changing.Commit(c.entry.Org, &c.Ops); err != nil {
 		return err
 	}
 	d.mu.Lock()
@@ -153,12 +173,16 @@ func (d *Directory) commit(caller Caller, c *change) error {
 		d.byID[org.ID].org = org
 	}
 	d.mu.Unlock()
-	for _, org := range c.orgs {
+	d.announce(c.orgs)
+	return nil
+}
+
+func (d *Directory) announce(orgs []*Org) {
+	for _, org := range orgs {
 		for _, watcher := range d.watchers {
 			watcher(org)
 		}
 	}
-	return nil
 }
 
 // tenantOf needs a lock. The caller's org may have been deleted since it was let in.

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/store/sqlite"
@@ -52,7 +53,7 @@ func newSite(t testing.TB) *site {
 }
 
 func (s *site) open() {
-	s.Directory = must(Open(must(sqlite.Open(s.t.Context(), filepath.Join(s.folder, "weir.db"))), keyed(1), adminToken))
+	s.Directory = must(open(must(sqlite.Open(s.t.Context(), filepath.Join(s.folder, "weir.db"))), 1, adminToken))
 	s.admin = must(s.Authenticate(adminToken, ""))
 }
 
@@ -102,7 +103,7 @@ func TestANewStoreHasTheDefaultOrg(t *testing.T) {
 }
 
 func TestTheWrongKeyIsRefused(t *testing.T) {
-	_, err := Open(newSite(t).store, keyed(2), adminToken)
+	_, err := open(newSite(t).store, 2, adminToken)
 	if !errors.Is(err, vault.ErrWrongKey) || !strings.Contains(err.Error(), "WEIR_SECRETS_KEY") || !strings.Contains(err.Error(), "secrets.key") {
 		t.Errorf("got %v", err)
 	}
@@ -295,4 +296,8 @@ func TestAFailedCommitChangesNothing(t *testing.T) {
 		t.Error("a change was acknowledged")
 	}
 	equal(t, []int{len(s.Orgs()), len(s.Plans(s.admin)), len(s.Secrets(s.admin))}, []int{1, 3, 0})
+}
+
+func open(st *store.Store, key byte, token string) (*Directory, error) {
+	return Open(st, must(cluster.Join(st, cluster.Options{})), keyed(key), token)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/problem"
@@ -26,10 +27,14 @@ type pauses struct {
 	Keys []string `json:"keys,omitempty"`
 }
 
-func (d *Directory) loadLimits() error {
-	for row, err := range d.store.Limits() {
+func (d *Directory) loadLimits(r *reading) error {
+	for row, err := range r.Limits(r.orgs) {
 		if err != nil {
 			return err
+		}
+		t := r.tenants[row.Org]
+		if t.deleted {
+			continue
 		}
 		var paused pauses
 		limit, err := plan.ParseLimit(row.Spec)
@@ -40,7 +45,7 @@ func (d *Directory) loadLimits() error {
 			return fmt.Errorf("the stored limit %s: %w", row.Name, err)
 		}
 		limit.Paused, limit.PausedKeys = paused.All, paused.Keys
-		org := d.byID[row.Org].org
+		org := t.org
 		if org.Limits == nil {
 			org.Limits = map[string]flow.Limit{}
 		}
@@ -68,58 +73,58 @@ func (d *Directory) PutLimit(caller Caller, name string, text []byte) (client.Ou
 	if err != nil {
 		return "", invalid(err)
 	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	t, err := d.tenantOf(caller)
-	if err != nil {
-		return "", err
-	}
-	entry := store.Change{Subject: name, After: encode(plan.LimitSpec(limit))}
-	old, existed := t.org.Limits[name]
-	switch {
-	case existed && plan.LimitSpec(old) == plan.LimitSpec(limit):
-		return client.Unchanged, nil
-	case existed:
-		entry.Before, limit.Paused, limit.PausedKeys = encode(plan.LimitSpec(old)), old.Paused, old.PausedKeys
-	case len(t.org.Limits) >= maxLimits:
-		return "", problem.Conflict("the org has %d limits, which is the most; for one limit per customer or host, give the task's limit a key", maxLimits)
-	}
-	outcome, action := put("limit", existed)
-	entry.Action = action
-	return outcome, d.setLimit(caller, *t.org, entry, &limit)
+	return mirror.Changing(d.changing, func() (client.Outcome, error) {
+		t, err := d.tenantOf(caller)
+		if err != nil {
+			return "", err
+		}
+		entry := store.Change{Subject: name, After: encode(plan.LimitSpec(limit))}
+		old, existed := t.org.Limits[name]
+		switch {
+		case existed && plan.LimitSpec(old) == plan.LimitSpec(limit):
+			return client.Unchanged, nil
+		case existed:
+			entry.Before, limit.Paused, limit.PausedKeys = encode(plan.LimitSpec(old)), old.Paused, old.PausedKeys
+		case len(t.org.Limits) >= maxLimits:
+			return "", problem.Conflict("the org has %d limits, which is the most; for one limit per customer or host, give the task's limit a key", maxLimits)
+		}
+		outcome, action := put("limit", existed)
+		entry.Action = action
+		return outcome, d.setLimit(caller, *t.org, entry, &limit)
+	})
 }
 
 // PauseLimit pauses or resumes one key of a limit, or with a nil key the whole
 // of it. Resuming the whole lifts the pauses of its keys too.
 func (d *Directory) PauseLimit(caller Caller, name string, key *string, paused bool) (client.Outcome, error) {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	org := d.OrgByID(caller.Org.ID)
-	old, err := org.Limit(name)
-	if err != nil {
-		return "", err
-	}
-	limit, entry := old, store.Change{Action: "limit.resume", Subject: name}
-	if paused {
-		entry.Action = "limit.pause"
-	}
-	switch {
-	case key == nil && paused:
-		limit.Paused = true
-	case key == nil:
-		limit.Paused, limit.PausedKeys = false, nil
-	case old.Paused && !paused:
-		return "", problem.Conflict("the whole limit %s is paused, so one key cannot be resumed; resume it without a key", name)
-	default:
-		entry.Detail = fmt.Sprintf("key %q", *key)
-		if limit.PausedKeys, err = withKey(old.PausedKeys, *key, paused); err != nil {
+	return mirror.Changing(d.changing, func() (client.Outcome, error) {
+		org := d.OrgByID(caller.Org.ID)
+		old, err := org.Limit(name)
+		if err != nil {
 			return "", err
 		}
-	}
-	if limit.Paused == old.Paused && slices.Equal(limit.PausedKeys, old.PausedKeys) {
-		return client.Unchanged, nil
-	}
-	return client.Changed, d.setLimit(caller, *org, entry, &limit)
+		limit, entry := old, store.Change{Action: "limit.resume", Subject: name}
+		if paused {
+			entry.Action = "limit.pause"
+		}
+		switch {
+		case key == nil && paused:
+			limit.Paused = true
+		case key == nil:
+			limit.Paused, limit.PausedKeys = false, nil
+		case old.Paused && !paused:
+			return "", problem.Conflict("the whole limit %s is paused, so one key cannot be resumed; resume it without a key", name)
+		default:
+			entry.Detail = fmt.Sprintf("key %q", *key)
+			if limit.PausedKeys, err = withKey(old.PausedKeys, *key, paused); err != nil {
+				return "", err
+			}
+		}
+		if limit.Paused == old.Paused && slices.Equal(limit.PausedKeys, old.PausedKeys) {
+			return client.Unchanged, nil
+		}
+		return client.Changed, d.setLimit(caller, *org, entry, &limit)
+	})
 }
 
 // withKey returns sorted keys with or without one, and leaves the old as they are.
@@ -140,14 +145,14 @@ func withKey(keys []string, key string, wanted bool) ([]string, error) {
 
 // DeleteLimit removes a named limit. Whether workflows use it is the catalog's to say.
 func (d *Directory) DeleteLimit(caller Caller, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	org := d.OrgByID(caller.Org.ID)
-	old, err := org.Limit(name)
-	if err != nil {
-		return err
-	}
-	return d.setLimit(caller, *org, store.Change{Action: "limit.delete", Subject: name, Before: encode(plan.LimitSpec(old))}, nil)
+	return d.changing.Change(func() error {
+		org := d.OrgByID(caller.Org.ID)
+		old, err := org.Limit(name)
+		if err != nil {
+			return err
+		}
+		return d.setLimit(caller, *org, store.Change{Action: "limit.delete", Subject: name, Before: encode(plan.LimitSpec(old))}, nil)
+	})
 }
 
 // setLimit commits the limit that the entry names. nil removes it.

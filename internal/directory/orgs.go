@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
@@ -37,14 +38,14 @@ func (d *Directory) row(o *Org) store.Org {
 }
 
 // newOrg makes a snapshot, without a sink, of settings in JSON or YAML.
-func (d *Directory) newOrg(id int64, name string, text []byte) (*Org, error) {
+func (s planSet) newOrg(id int64, name string, text []byte) (*Org, error) {
 	spec, err := plan.ParseOrg(text)
 	if err != nil {
 		return nil, err
 	}
-	org := &Org{ID: id, Name: name, Plan: d.plans[spec.Plan], Weight: spec.Weight, Shell: spec.Shell}
+	org := &Org{ID: id, Name: name, Plan: s.plans[spec.Plan], Weight: spec.Weight, Shell: spec.Shell}
 	if org.Plan == nil {
-		_, err := d.specs.Resolve(spec.Plan)
+		_, err := s.specs.Resolve(spec.Plan)
 		return nil, err
 	}
 	for _, cidr := range spec.Egress {
@@ -57,12 +58,12 @@ func newTenant(org *Org) *tenant {
 	return &tenant{org: org, tokens: map[string]*token{}, secrets: map[string]secret{}}
 }
 
-func (d *Directory) loadOrgs() error {
-	for row, err := range d.store.Orgs() {
+func (d *Directory) loadOrgs(r *reading) error {
+	for row, err := range r.Orgs(r.orgs) {
 		if err != nil {
 			return err
 		}
-		org, err := d.newOrg(row.ID, row.Name, row.Spec)
+		org, err := r.newOrg(row.ID, row.Name, row.Spec)
 		if err == nil && len(row.Sink) > 0 {
 			if row.Sink, err = d.vault.Open(row.Sink); err == nil {
 				err = json.Unmarshal(row.Sink, &org.Sink)
@@ -71,9 +72,8 @@ func (d *Directory) loadOrgs() error {
 		if err != nil {
 			return fmt.Errorf("the stored org %s: %w", row.Name, err)
 		}
-		if d.byID[org.ID] = newTenant(org); !row.Deleted {
-			d.byName[org.Name] = d.byID[org.ID]
-		}
+		r.tenants[org.ID] = newTenant(org)
+		r.tenants[org.ID].deleted = row.Deleted
 	}
 	return nil
 }
@@ -83,27 +83,27 @@ func (d *Directory) PutOrg(caller Caller, name string, text []byte) (client.Org,
 	if err := plan.CheckName("an org", name); err != nil {
 		return client.Org{}, invalid(err)
 	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	org, err := d.newOrg(int64(len(d.byID))+1, name, text)
-	if err != nil {
-		return client.Org{}, invalid(err)
-	}
-	c := change{entry: store.Change{Subject: name, After: encode(org.spec())}, orgs: []*Org{org}}
-	t, existed := d.byName[name]
-	if existed {
-		org.ID, org.Sink, org.Limits, c.entry.Before = t.org.ID, t.org.Sink, t.org.Limits, encode(t.org.spec())
-	} else {
-		t = newTenant(org)
-		c.apply = func() { d.byID[org.ID], d.byName[name] = t, t }
-	}
-	if bytes.Equal(c.entry.Before, c.entry.After) {
-		return org.view(client.Unchanged), nil
-	}
-	outcome, action := put("org", existed)
-	c.entry.Org, c.entry.Action = org.ID, action
-	c.PutOrg(d.row(org))
-	return org.view(outcome), d.commit(caller, &c)
+	return mirror.Changing(d.changing, func() (client.Org, error) {
+		org, err := d.newOrg(int64(len(d.byID))+1, name, text)
+		if err != nil {
+			return client.Org{}, invalid(err)
+		}
+		c := change{entry: store.Change{Subject: name, After: encode(org.spec())}, orgs: []*Org{org}}
+		t, existed := d.byName[name]
+		if existed {
+			org.ID, org.Sink, org.Limits, c.entry.Before = t.org.ID, t.org.Sink, t.org.Limits, encode(t.org.spec())
+		} else {
+			t = newTenant(org)
+			c.apply = func() { d.install(t) }
+		}
+		if bytes.Equal(c.entry.Before, c.entry.After) {
+			return org.view(client.Unchanged), nil
+		}
+		outcome, action := put("org", existed)
+		c.entry.Org, c.entry.Action = org.ID, action
+		c.PutOrg(d.row(org))
+		return org.view(outcome), d.commit(caller, &c)
+	})
 }
 
 // DescribeOrgs lists the orgs that the caller may know of, by name.
@@ -131,31 +131,27 @@ func (d *Directory) DescribeOrg(caller Caller, name string) (client.Org, error) 
 // DeleteOrg removes an org with its tokens, secrets and sink. One that has
 // workflows stays, since accepted work is never dropped.
 func (d *Directory) DeleteOrg(caller Caller, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	t := d.byName[name]
-	switch {
-	case t == nil:
-		return noOrg(name)
-	case name == DefaultOrg:
-		return problem.Conflict("the org %s cannot be deleted, since the instance's admin token acts in it", name)
-	}
-	if used, err := d.store.HasWorkflows(t.org.ID); err != nil {
-		return err
-	} else if used {
-		return problem.Conflict("the org %s has workflows, so it cannot be deleted; to shut it out, revoke its tokens and disable its triggers", name)
-	}
-	remains := &Org{ID: t.org.ID, Name: name, Plan: plan.Standard, Weight: 1}
-	c := change{entry: store.Change{Org: remains.ID, Action: "org.delete", Subject: name, Before: encode(t.org.spec())}, orgs: []*Org{remains}, apply: func() {
-		for _, token := range t.tokens {
-			delete(d.byHash, token.hash)
+	return d.changing.Change(func() error {
+		t := d.byName[name]
+		switch {
+		case t == nil:
+			return noOrg(name)
+		case name == DefaultOrg:
+			return problem.Conflict("the org %s cannot be deleted, since the instance's admin token acts in it", name)
 		}
-		delete(d.byName, name)
-		d.byID[remains.ID] = newTenant(remains)
-	}}
-	row := d.row(remains)
-	row.Deleted = true
-	c.PutOrg(row)
-	c.DeleteCredentials(remains.ID)
-	return d.commit(caller, &c)
+		if used, err := d.store.HasWorkflows(t.org.ID); err != nil {
+			return err
+		} else if used {
+			return problem.Conflict("the org %s has workflows, so it cannot be deleted; to shut it out, revoke its tokens and disable its triggers", name)
+		}
+		remains := &Org{ID: t.org.ID, Name: name, Plan: plan.Standard, Weight: 1}
+		c := change{entry: store.Change{Org: remains.ID, Action: "org.delete", Subject: name, Before: encode(t.org.spec())}, orgs: []*Org{remains}, apply: func() {
+			d.install(&tenant{org: remains, deleted: true})
+		}}
+		row := d.row(remains)
+		row.Deleted = true
+		c.PutOrg(row)
+		c.DeleteCredentials(remains.ID)
+		return d.commit(caller, &c)
+	})
 }

@@ -6,25 +6,39 @@ import (
 	"maps"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 )
 
-func (d *Directory) loadPlans() (err error) {
-	for row, err := range d.store.Plans() {
+type planSet struct {
+	specs plan.Specs
+	plans map[string]*plan.Plan // the custom and the built-in
+}
+
+// loadPlans keeps the pointers of those whose limits are as they were.
+func (d *Directory) loadPlans(r *reading) error {
+	r.planSet = planSet{plan.Specs{}, maps.Clone(plan.Builtin)}
+	for row, err := range r.Plans() {
 		if err != nil {
 			return err
 		}
-		if d.specs[row.Name], err = plan.ParsePlan(row.Spec); err != nil {
+		if old, ok := d.specs[row.Name]; ok && bytes.Equal(encode(old), row.Spec) {
+			r.specs[row.Name] = old
+		} else if r.specs[row.Name], err = plan.ParsePlan(row.Spec); err != nil {
 			return fmt.Errorf("the stored plan %s: %w", row.Name, err)
 		}
 	}
-	d.plans = maps.Clone(plan.Builtin)
-	for name := range d.specs {
-		if d.plans[name], err = d.specs.Resolve(name); err != nil {
+	for name := range r.specs {
+		p, err := r.specs.Resolve(name)
+		if err != nil {
 			return err
 		}
+		if old := d.plans[name]; old != nil && *old == *p {
+			p = old
+		}
+		r.plans[name] = p
 	}
 	return nil
 }
@@ -38,39 +52,39 @@ func (d *Directory) PutPlan(caller Caller, name string, text []byte) (client.Pla
 	if err != nil {
 		return client.Plan{}, invalid(err)
 	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	c := change{entry: store.Change{Subject: name, After: encode(spec)}}
-	old, existed := d.specs[name]
-	if existed {
-		c.entry.Before = encode(old)
-	}
-	if bytes.Equal(c.entry.Before, c.entry.After) {
-		return d.planView(name, client.Unchanged), nil
-	}
-	specs := maps.Clone(d.specs)
-	specs[name] = spec
-	altered, err := d.altered(specs, name)
-	if err != nil {
-		return client.Plan{}, invalid(err)
-	}
-	for _, org := range d.Orgs() {
-		if p := altered[org.Plan.Name]; p != nil {
-			next := *org
-			next.Plan = p
-			c.orgs = append(c.orgs, &next)
+	return mirror.Changing(d.changing, func() (client.Plan, error) {
+		c := change{entry: store.Change{Subject: name, After: encode(spec)}}
+		old, existed := d.specs[name]
+		if existed {
+			c.entry.Before = encode(old)
 		}
-	}
-	outcome, action := put("plan", existed)
-	c.entry.Action, c.apply = action, func() {
-		d.specs = specs
-		maps.Copy(d.plans, altered)
-	}
-	c.PutPlan(store.Plan{Name: name, Spec: c.entry.After})
-	if err := d.commit(caller, &c); err != nil {
-		return client.Plan{}, err
-	}
-	return d.planView(name, outcome), nil
+		if bytes.Equal(c.entry.Before, c.entry.After) {
+			return d.planView(name, client.Unchanged), nil
+		}
+		specs := maps.Clone(d.specs)
+		specs[name] = spec
+		altered, err := d.altered(specs, name)
+		if err != nil {
+			return client.Plan{}, invalid(err)
+		}
+		for _, org := range d.Orgs() {
+			if p := altered[org.Plan.Name]; p != nil {
+				next := *org
+				next.Plan = p
+				c.orgs = append(c.orgs, &next)
+			}
+		}
+		outcome, action := put("plan", existed)
+		c.entry.Action, c.apply = action, func() {
+			d.specs = specs
+			maps.Copy(d.plans, altered)
+		}
+		c.PutPlan(store.Plan{Name: name, Spec: c.entry.After})
+		if err := d.commit(caller, &c); err != nil {
+			return client.Plan{}, err
+		}
+		return d.planView(name, outcome), nil
+	})
 }
 
 // altered resolves a plan and all that descend from it, and returns those
@@ -136,29 +150,29 @@ func noPlan(name string) error {
 
 // DeletePlan removes a custom plan that nothing uses.
 func (d *Directory) DeletePlan(caller Caller, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	spec, custom := d.specs[name]
-	switch {
-	case plan.Builtin[name] != nil:
-		return problem.Conflict("the plan %s is built in and cannot be deleted", name)
-	case !custom:
-		return noPlan(name)
-	}
-	for _, org := range d.Orgs() {
-		if org.Plan.Name == name {
-			return problem.Conflict("the org %s is on the plan %s; move it to another plan first", org.Name, name)
+	return d.changing.Change(func() error {
+		spec, custom := d.specs[name]
+		switch {
+		case plan.Builtin[name] != nil:
+			return problem.Conflict("the plan %s is built in and cannot be deleted", name)
+		case !custom:
+			return noPlan(name)
 		}
-	}
-	for _, heir := range d.specs.Names() {
-		if d.specs[heir].Extends == name {
-			return problem.Conflict("the plan %s extends %s; change or delete it first", heir, name)
+		for _, org := range d.Orgs() {
+			if org.Plan.Name == name {
+				return problem.Conflict("the org %s is on the plan %s; move it to another plan first", org.Name, name)
+			}
 		}
-	}
-	c := change{entry: store.Change{Action: "plan.delete", Subject: name, Before: encode(spec)}, apply: func() {
-		delete(d.specs, name)
-		delete(d.plans, name)
-	}}
-	c.DeletePlan(name)
-	return d.commit(caller, &c)
+		for _, heir := range d.specs.Names() {
+			if d.specs[heir].Extends == name {
+				return problem.Conflict("the plan %s extends %s; change or delete it first", heir, name)
+			}
+		}
+		c := change{entry: store.Change{Action: "plan.delete", Subject: name, Before: encode(spec)}, apply: func() {
+			delete(d.specs, name)
+			delete(d.plans, name)
+		}}
+		c.DeletePlan(name)
+		return d.commit(caller, &c)
+	})
 }

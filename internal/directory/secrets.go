@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -30,8 +31,8 @@ func (s secret) view(name string, outcome client.Outcome) client.Secret {
 	return client.Secret{Name: name, UpdatedAt: moment(s.updatedAt), Outcome: outcome}
 }
 
-func (d *Directory) loadSecrets() error {
-	for row, err := range d.store.Secrets() {
+func (d *Directory) loadSecrets(r *reading) error {
+	for row, err := range r.Secrets(r.orgs) {
 		if err != nil {
 			return err
 		}
@@ -39,7 +40,7 @@ func (d *Directory) loadSecrets() error {
 		if err != nil {
 			return fmt.Errorf("the secret %q: %w", row.Name, err)
 		}
-		d.byID[row.Org].secrets[row.Name] = secret{value.Trusted(plain).Value(), row.UpdatedAt}
+		r.tenants[row.Org].secrets[row.Name] = secret{value.Trusted(plain).Value(), row.UpdatedAt}
 	}
 	return nil
 }
@@ -78,26 +79,26 @@ func (d *Directory) PutSecret(caller Caller, name string, text []byte) (client.S
 	if err != nil {
 		return client.Secret{}, err
 	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	t, err := d.tenantOf(caller)
-	if err != nil {
-		return client.Secret{}, err
-	}
-	old, existed := t.secrets[name]
-	switch {
-	case existed && bytes.Equal(value.Of(old.value).Encoded(), doc.Encoded()):
-		return old.view(name, client.Unchanged), nil
-	case !existed && len(t.secrets) >= maxSecrets:
-		return client.Secret{}, problem.Conflict("the org %s has %d secrets, which is the limit; delete some", t.org.Name, maxSecrets)
-	case t.sinkUses(name) && !isBearer(doc.Value()):
-		return client.Secret{}, notBearer(name)
-	}
-	s := secret{doc.Value(), time.Now().UnixMicro()}
-	outcome, action := put("secret", existed)
-	c := change{entry: store.Change{Org: t.org.ID, Action: action, Subject: name}, apply: func() { t.secrets[name] = s }}
-	c.PutSecret(store.Secret{Org: t.org.ID, Name: name, Sealed: d.vault.Seal(doc.Encoded()), UpdatedAt: s.updatedAt})
-	return s.view(name, outcome), d.commit(caller, &c)
+	return mirror.Changing(d.changing, func() (client.Secret, error) {
+		t, err := d.tenantOf(caller)
+		if err != nil {
+			return client.Secret{}, err
+		}
+		old, existed := t.secrets[name]
+		switch {
+		case existed && bytes.Equal(value.Of(old.value).Encoded(), doc.Encoded()):
+			return old.view(name, client.Unchanged), nil
+		case !existed && len(t.secrets) >= maxSecrets:
+			return client.Secret{}, problem.Conflict("the org %s has %d secrets, which is the limit; delete some", t.org.Name, maxSecrets)
+		case t.sinkUses(name) && !isBearer(doc.Value()):
+			return client.Secret{}, notBearer(name)
+		}
+		s := secret{doc.Value(), time.Now().UnixMicro()}
+		outcome, action := put("secret", existed)
+		c := change{entry: store.Change{Org: t.org.ID, Action: action, Subject: name}, apply: func() { t.secrets[name] = s }}
+		c.PutSecret(store.Secret{Org: t.org.ID, Name: name, Sealed: d.vault.Seal(doc.Encoded()), UpdatedAt: s.updatedAt})
+		return s.view(name, outcome), d.commit(caller, &c)
+	})
 }
 
 // readSecret keeps the decoder's error to itself, since that may quote the value.
@@ -140,16 +141,16 @@ func (d *Directory) DescribeSecret(caller Caller, name string) (client.Secret, e
 
 // DeleteSecret removes a secret of the caller's org.
 func (d *Directory) DeleteSecret(caller Caller, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	if _, err := d.DescribeSecret(caller, name); err != nil {
-		return err
-	}
-	t := d.byID[caller.Org.ID]
-	if t.sinkUses(name) {
-		return problem.Conflict("the sink uses the secret %q; change or delete the sink first", name)
-	}
-	c := change{entry: store.Change{Org: t.org.ID, Action: "secret.delete", Subject: name}, apply: func() { delete(t.secrets, name) }}
-	c.DeleteSecret(t.org.ID, name)
-	return d.commit(caller, &c)
+	return d.changing.Change(func() error {
+		if _, err := d.DescribeSecret(caller, name); err != nil {
+			return err
+		}
+		t := d.byID[caller.Org.ID]
+		if t.sinkUses(name) {
+			return problem.Conflict("the sink uses the secret %q; change or delete the sink first", name)
+		}
+		c := change{entry: store.Change{Org: t.org.ID, Action: "secret.delete", Subject: name}, apply: func() { delete(t.secrets, name) }}
+		c.DeleteSecret(t.org.ID, name)
+		return d.commit(caller, &c)
+	})
 }

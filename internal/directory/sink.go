@@ -6,6 +6,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -52,21 +53,21 @@ func (d *Directory) Sink(caller Caller) (client.Sink, error) {
 
 // PutSink sets the sink of the caller's org.
 func (d *Directory) PutSink(caller Caller, spec client.Sink) (client.Sink, error) {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	t, err := d.tenantOf(caller)
-	if err != nil {
-		return client.Sink{}, err
-	}
-	sink := &Sink{URL: spec.URL, Secret: spec.Secret, Tasks: spec.Tasks}
-	if err := t.checkSink(sink); err != nil {
-		return client.Sink{}, err
-	}
-	if t.org.Sink != nil && *t.org.Sink == *sink {
-		return sink.view(client.Unchanged), nil
-	}
-	outcome, action := put("sink", t.org.Sink != nil)
-	return sink.view(outcome), d.setSink(caller, *t.org, action, sink)
+	return mirror.Changing(d.changing, func() (client.Sink, error) {
+		t, err := d.tenantOf(caller)
+		if err != nil {
+			return client.Sink{}, err
+		}
+		sink := &Sink{URL: spec.URL, Secret: spec.Secret, Tasks: spec.Tasks}
+		if err := t.checkSink(sink); err != nil {
+			return client.Sink{}, err
+		}
+		if t.org.Sink != nil && *t.org.Sink == *sink {
+			return sink.view(client.Unchanged), nil
+		}
+		outcome, action := put("sink", t.org.Sink != nil)
+		return sink.view(outcome), d.setSink(caller, *t.org, action, sink)
+	})
 }
 
 // checkSink repeats neither the URL nor an unknown name: either may be a credential.
@@ -88,12 +89,12 @@ func (t *tenant) checkSink(sink *Sink) error {
 
 // DeleteSink leaves the caller's org without a sink.
 func (d *Directory) DeleteSink(caller Caller) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	if _, err := d.Sink(caller); err != nil {
-		return err
-	}
-	return d.setSink(caller, *d.OrgByID(caller.Org.ID), "sink.delete", nil)
+	return d.changing.Change(func() error {
+		if _, err := d.Sink(caller); err != nil {
+			return err
+		}
+		return d.setSink(caller, *d.OrgByID(caller.Org.ID), "sink.delete", nil)
+	})
 }
 
 func (d *Directory) setSink(caller Caller, org Org, action string, sink *Sink) error {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 )
@@ -42,12 +43,13 @@ func (t *token) view() client.Token {
 
 func (t *token) logged() []byte { return encode(map[string]Role{"role": t.role}) }
 
-func (d *Directory) loadTokens() error {
-	for row, err := range d.store.Tokens() {
+func (d *Directory) loadTokens(r *reading) error {
+	for row, err := range r.Tokens(r.orgs) {
 		if err != nil {
 			return err
 		}
-		d.admit(&token{d.byID[row.Org], row.Name, Role(row.Role), hash(row.Hash), row.CreatedAt})
+		t := r.tenants[row.Org]
+		t.tokens[row.Name] = &token{t, row.Name, Role(row.Role), hash(row.Hash), row.CreatedAt}
 	}
 	return nil
 }
@@ -66,31 +68,31 @@ func checkLabel(what, name string) error {
 
 // CreateToken makes a token. The reply is the only place where its text appears.
 func (d *Directory) CreateToken(caller Caller, spec client.TokenSpec) (client.Token, error) {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	home, err := d.tenantOf(caller)
-	if spec.Org != "" && spec.Org != caller.Org.Name {
-		if home, err = d.byName[spec.Org], nil; home == nil || !caller.Instance {
-			err = noOrg(spec.Org)
+	return mirror.Changing(d.changing, func() (client.Token, error) {
+		home, err := d.tenantOf(caller)
+		if spec.Org != "" && spec.Org != caller.Org.Name {
+			if home, err = d.byName[spec.Org], nil; home == nil || !caller.Instance {
+				err = noOrg(spec.Org)
+			}
 		}
-	}
-	if err != nil {
-		return client.Token{}, err
-	}
-	text := tokenPrefix + rand.Text()
-	name := cmp.Or(spec.Name, spec.Role+"-"+strings.ToLower(rand.Text()[:8]))
-	t := &token{home, name, Role(spec.Role), sha256.Sum256([]byte(text)), time.Now().UnixMicro()}
-	if err := t.check(); err != nil {
-		return client.Token{}, err
-	}
-	c := change{entry: store.Change{Org: home.org.ID, Action: "token.create", Subject: name, After: t.logged()}, apply: func() { d.admit(t) }}
-	c.InsertToken(store.Token{Org: home.org.ID, Name: name, Role: spec.Role, Hash: t.hash[:], CreatedAt: t.createdAt})
-	if err := d.commit(caller, &c); err != nil {
-		return client.Token{}, err
-	}
-	view := t.view()
-	view.Token = text
-	return view, nil
+		if err != nil {
+			return client.Token{}, err
+		}
+		text := tokenPrefix + rand.Text()
+		name := cmp.Or(spec.Name, spec.Role+"-"+strings.ToLower(rand.Text()[:8]))
+		t := &token{home, name, Role(spec.Role), sha256.Sum256([]byte(text)), time.Now().UnixMicro()}
+		if err := t.check(); err != nil {
+			return client.Token{}, err
+		}
+		c := change{entry: store.Change{Org: home.org.ID, Action: "token.create", Subject: name, After: t.logged()}, apply: func() { d.admit(t) }}
+		c.InsertToken(store.Token{Org: home.org.ID, Name: name, Role: spec.Role, Hash: t.hash[:], CreatedAt: t.createdAt})
+		if err := d.commit(caller, &c); err != nil {
+			return client.Token{}, err
+		}
+		view := t.view()
+		view.Token = text
+		return view, nil
+	})
 }
 
 func (t *token) check() error {
@@ -140,16 +142,16 @@ func (d *Directory) tokenOf(caller Caller, name string) (*token, error) {
 
 // RevokeToken ends a token of the caller's org. No later request gets in with it.
 func (d *Directory) RevokeToken(caller Caller, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	t, err := d.tokenOf(caller, name)
-	if err != nil {
-		return err
-	}
-	c := change{entry: store.Change{Org: caller.Org.ID, Action: "token.revoke", Subject: name, Before: t.logged()}, apply: func() {
-		delete(d.byHash, t.hash)
-		delete(t.tenant.tokens, name)
-	}}
-	c.DeleteToken(caller.Org.ID, name)
-	return d.commit(caller, &c)
+	return d.changing.Change(func() error {
+		t, err := d.tokenOf(caller, name)
+		if err != nil {
+			return err
+		}
+		c := change{entry: store.Change{Org: caller.Org.ID, Action: "token.revoke", Subject: name, Before: t.logged()}, apply: func() {
+			delete(d.byHash, t.hash)
+			delete(t.tenant.tokens, name)
+		}}
+		c.DeleteToken(caller.Org.ID, name)
+		return d.commit(caller, &c)
+	})
 }

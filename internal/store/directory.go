@@ -48,12 +48,13 @@ func (o *Ops) DeleteCredentials(org int64) {
 	o.add(`DELETE FROM secrets WHERE org = ?`, org)
 }
 
-// Orgs yields every org that there has been.
-func (r *Reader) Orgs() iter.Seq2[Org, error] {
+// Orgs yields some orgs, deleted or not, or with nil all.
+func (r *Reader) Orgs(orgs []int64) iter.Seq2[Org, error] {
+	query, args := among(`SELECT id, name, spec, sink, deleted FROM orgs`, "id", orgs)
 	return each(r, func(rows *sql.Rows) (o Org, err error) {
 		err = rows.Scan(&o.ID, &o.Name, &o.Spec, &o.Sink, &o.Deleted)
 		return o, err
-	}, `SELECT id, name, spec, sink, deleted FROM orgs ORDER BY id`)
+	}, query, args...)
 }
 
 // HasWorkflows reports whether any workflow belongs to an org.
@@ -79,12 +80,13 @@ func (o *Ops) DeleteToken(org int64, name string) {
 	o.add(`DELETE FROM tokens WHERE org = ? AND name = ?`, org, name)
 }
 
-// Tokens yields the tokens of all orgs.
-func (r *Reader) Tokens() iter.Seq2[Token, error] {
+// Tokens yields those of some orgs, deleted or not, or with nil of all.
+func (r *Reader) Tokens(orgs []int64) iter.Seq2[Token, error] {
+	query, args := among(`SELECT org, name, role, hash, created_at FROM tokens`, "org", orgs)
 	return each(r, func(rows *sql.Rows) (t Token, err error) {
 		err = rows.Scan(&t.Org, &t.Name, &t.Role, &t.Hash, &t.CreatedAt)
 		return t, err
-	}, `SELECT org, name, role, hash, created_at FROM tokens`)
+	}, query, args...)
 }
 
 // A Secret is a sealed JSON value.
@@ -106,12 +108,13 @@ func (o *Ops) DeleteSecret(org int64, name string) {
 	o.add(`DELETE FROM secrets WHERE org = ? AND name = ?`, org, name)
 }
 
-// Secrets yields the secrets of all orgs.
-func (r *Reader) Secrets() iter.Seq2[Secret, error] {
+// Secrets yields those of some orgs, deleted or not, or with nil of all.
+func (r *Reader) Secrets(orgs []int64) iter.Seq2[Secret, error] {
+	query, args := among(`SELECT org, name, sealed, updated_at FROM secrets`, "org", orgs)
 	return each(r, func(rows *sql.Rows) (s Secret, err error) {
 		err = rows.Scan(&s.Org, &s.Name, &s.Sealed, &s.UpdatedAt)
 		return s, err
-	}, `SELECT org, name, sealed, updated_at FROM secrets`)
+	}, query, args...)
 }
 
 // A Change is one entry of the audit log. Before and After are JSON, or nil.

@@ -23,10 +23,11 @@ func (o *Ops) DeleteLimit(org int64, name string) {
 	o.add(`DELETE FROM named_limits WHERE org = ? AND name = ?`, org, name)
 }
 
-// Limits yields the named limits of the orgs that are not deleted.
-func (r *Reader) Limits() iter.Seq2[Limit, error] {
+// Limits yields those of some orgs, deleted or not, or with nil of all.
+func (r *Reader) Limits(orgs []int64) iter.Seq2[Limit, error] {
+	query, args := among(`SELECT org, name, spec, pauses FROM named_limits`, "org", orgs)
 	return each(r, func(rows *sql.Rows) (l Limit, err error) {
 		err = rows.Scan(&l.Org, &l.Name, &l.Spec, &l.Pauses)
 		return l, err
-	}, `SELECT l.org, l.name, l.spec, l.pauses FROM named_limits l JOIN orgs o ON o.id = l.org WHERE o.deleted = ?`, false)
+	}, query, args...)
 }

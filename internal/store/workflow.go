@@ -1,9 +1,6 @@
 package store
 
-import (
-	"database/sql"
-	"iter"
-)
+import "database/sql"
 
 // A Workflow is one stored version of a definition.
 type Workflow struct {
@@ -19,10 +16,10 @@ func (o *Ops) InsertWorkflow(w *Workflow) {
 		w.ID, w.Org, w.Family, w.Name, w.Version, w.Source, w.CreatedAt)
 }
 
-// Workflows yields every version, oldest first.
-func (r *Reader) Workflows() iter.Seq2[*Workflow, error] {
-	return each(r, func(rows *sql.Rows) (*Workflow, error) {
+// Workflows returns the versions numbered above an id, oldest first.
+func (r *Reader) Workflows(above int64) ([]*Workflow, error) {
+	return all(r, func(rows *sql.Rows) (*Workflow, error) {
 		w := new(Workflow)
 		return w, rows.Scan(&w.ID, &w.Org, &w.Family, &w.Name, &w.Version, &w.Source, &w.CreatedAt)
-	}, `SELECT id, org, family, name, version, source, created_at FROM workflows ORDER BY id`)
+	}, `SELECT id, org, family, name, version, source, created_at FROM workflows WHERE id > ? ORDER BY id`, above)
 }

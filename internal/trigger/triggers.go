@@ -63,7 +63,7 @@ func Open(e *engine.Engine, options Options) (*Triggers, error) {
 			ts.follow(w)
 		}
 	}
-	e.Catalog.Watch(func(w *catalog.Workflow) {
+	e.Catalog.OnApply(func(w *catalog.Workflow) {
 		if newest, _ := e.Catalog.Find(w.Org, w.Name, ""); newest == w {
 			ts.follow(w)
 		}
