@@ -102,8 +102,8 @@ func (r *rig) boot() {
 	parts.Store = r.db.Open()
 	parts.Cluster = must(cluster.Join(parts.Store, cluster.Options{Quiet: true}))
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))
-	parts.Directory = must(directory.Open(parts.Store, parts.Vault, "the-admin-token"))
-	parts.Catalog = must(catalog.Open(parts.Store))
+	parts.Directory = must(directory.Open(parts.Store, parts.Cluster, parts.Vault, "the-admin-token"))
+	parts.Catalog = must(catalog.Open(parts.Store, parts.Cluster, parts.Directory))
 	r.admin = must(parts.Directory.Authenticate("the-admin-token", ""))
 	e := must(engine.Open(parts))
 	r.Engine = e

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/action"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
@@ -67,10 +68,13 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 			parts.Store.Close()
 		}
 	}()
-	if parts.Directory, err = directory.Open(parts.Store, parts.Vault, token); err != nil {
+	if parts.Cluster, err = cluster.Join(parts.Store, cluster.Options{}); err != nil {
 		return nil, err
 	}
-	if parts.Catalog, err = catalog.Open(parts.Store); err != nil {
+	if parts.Directory, err = directory.Open(parts.Store, parts.Cluster, parts.Vault, token); err != nil {
+		return nil, err
+	}
+	if parts.Catalog, err = catalog.Open(parts.Store, parts.Cluster, parts.Directory); err != nil {
 		return nil, err
 	}
 	n := &Node{actions: newActions(parts)}

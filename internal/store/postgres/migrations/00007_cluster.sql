@@ -21,6 +21,15 @@ CREATE TABLE steward (
   node     bigint NOT NULL REFERENCES nodes ON DELETE CASCADE
 );
 
+-- When each part of what nodes keep in memory was last changed.
+CREATE TABLE revisions (
+  topic    text COLLATE "C" NOT NULL,
+  part     bigint NOT NULL,
+  revision bigint NOT NULL,
+  PRIMARY KEY (topic, part),
+  UNIQUE (topic, revision)
+);
+
 -- A crash of the database empties these two, and ends every lease as well.
 CREATE UNLOGGED TABLE messages (
   recipient bigint NOT NULL,
