@@ -42,9 +42,19 @@ type Backlog struct {
 
 // A Node is one process that serves the store.
 type Node struct {
-	Name      string   `json:"name"`
-	StartedAt Time     `json:"startedAt"`
-	Throttle  Throttle `json:"throttle"`
+	// ID numbers its lease, and is 0 on an embedded store.
+	ID   int64  `json:"id"`
+	Name string `json:"name"`
+	Role string `json:"role" enum:"all,front,worker"`
+	// Version is empty while the node boots, and so is what follows StartedAt.
+	Version string `json:"version"`
+	// Steward marks the one that admits runs, and Answering the one that gave this list.
+	Steward   bool      `json:"steward"`
+	Answering bool      `json:"answering"`
+	StartedAt Time      `json:"startedAt"`
+	Throttle  Throttle  `json:"throttle"`
+	RateLimit RateLimit `json:"rateLimit"`
+	Workers   Workers   `json:"workers"`
 }
 
 // SetPaused pauses new work until it is restarted, or restarts it. Restarting

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
 )
 
 const problemType = "application/problem+json"
@@ -42,7 +44,12 @@ func init() {
 // explain turns any error into a refusal, and sets the headers that go with it.
 func (s *server) explain(w http.ResponseWriter, err error) *refusal {
 	p, ok := errors.AsType[*client.Problem](err)
-	if !ok {
+	if !ok && errors.Is(err, store.ErrUnavailable) {
+		if s.Cluster.Safe() { // a loss is logged once, not for each request
+			s.Log.Error("A request failed", "error", err)
+		}
+		p = problem.Later(http.StatusServiceUnavailable, time.Second, "the database is unavailable; the node's log has the cause")
+	} else if !ok {
 		if !errors.Is(err, context.Canceled) {
 			s.Log.Error("A request failed", "error", err)
 		}

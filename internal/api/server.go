@@ -3,7 +3,6 @@
 package api
 
 import (
-	"log/slog"
 	"net/http"
 	"reflect"
 	"time"
@@ -49,10 +48,7 @@ func NewServer(n *node.Node) *http.Server {
 		routes()
 	}
 	s.mux.HandleFunc("/", s.unknown)
-	served := &http.Server{
-		Handler: timed(s.mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
-	}
+	served := httpServer(n.Log, timed(s.byRole()))
 	served.RegisterOnShutdown(s.consoleRoutes())
 	return served
 }

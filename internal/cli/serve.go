@@ -27,6 +27,8 @@ func serveCommand() *cobra.Command {
 	}
 	cmd.Flags().String("listen", "127.0.0.1:3000", "the address to listen on")
 	cmd.Flags().String("data", "./weir-data", "the data folder")
+	cmd.Flags().String("database", "", "the URL of a PostgreSQL database that nodes share; WEIR_DATABASE keeps its password out of the process list")
+	cmd.Flags().String("role", "all", "with a database: all, front (takes requests) or worker (runs workflows)")
 	addNodeFlags(cmd)
 	return cmd
 }
@@ -35,6 +37,9 @@ func serve(cmd *cobra.Command, _ []string) error {
 	settings, err := loadSettings(cmd)
 	if err != nil {
 		return err
+	}
+	if settings.Role != "all" && settings.Database == "" {
+		return usage("the role %s needs other nodes; give them all the same --database", settings.Role)
 	}
 	log := newLog(cmd, settings, settings.LogLevel)
 	folder, err := node.Lock(settings.Data)
@@ -47,21 +52,28 @@ func serve(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	defer listener.Close()
+	if settings.Database != "" {
+		return serveShared(cmd, settings, log, folder, listener)
+	}
 	n, err := node.Open(settings, log, node.Options{Folder: folder, StoreDir: folder.Path})
 	if err != nil {
 		return usage("%w", err)
 	}
 	return operate(cmd.Context(), n, folder, listener, func(ctx context.Context) error {
-		token := "from the settings"
-		if settings.AdminToken == "" {
-			token = filepath.Join(folder.Path, node.TokenFile)
-		}
-		log.Info("Listening on "+localURL(listener), "address", listener.Addr(), "data", folder.Path, "adminToken", token)
-		offerConsole(cmd.ErrOrStderr(), n, folder, localURL(listener))
+		welcome(cmd, n, folder, listener)
 		<-ctx.Done()
 		log.Info("Shutting down", "grace", settings.ShutdownGrace)
 		return nil
 	})
+}
+
+func welcome(cmd *cobra.Command, n *node.Node, folder *node.Folder, listener net.Listener) {
+	token := "from the settings"
+	if n.Settings.AdminToken == "" {
+		token = filepath.Join(folder.Path, node.TokenFile)
+	}
+	n.Log.Info("Listening on "+localURL(listener), "address", listener.Addr(), "data", folder.Path, "adminToken", token)
+	offerConsole(cmd.ErrOrStderr(), n, folder, localURL(listener))
 }
 
 // ballast is never touched, so it takes no memory. It stops the collector from

@@ -12,7 +12,7 @@ import (
 )
 
 // settingFlags are the flags that stand for settings, by name.
-var settingFlags = map[string]string{"listen": "listen", "data": "data", "threads": "task_worker_thread_count", "allow-shell": "allow_shell"}
+var settingFlags = map[string]string{"listen": "listen", "data": "data", "database": "database", "role": "role", "threads": "task_worker_thread_count", "allow-shell": "allow_shell"}
 
 // addNodeFlags adds the flags that `weir run` and `weir serve` share.
 func addNodeFlags(cmd *cobra.Command) {

@@ -128,6 +128,12 @@ func token(to *string) field {
 	})
 }
 
+func databaseURL(to *string) field {
+	return checked(to, "a URL such as postgres://USER:PASSWORD@HOST/NAME", func(text string) bool {
+		return strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://")
+	})
+}
+
 func address(to *string) field {
 	return checked(to, "HOST:PORT, or :PORT for every interface", func(text string) bool {
 		name, port, err := net.SplitHostPort(text)

@@ -22,6 +22,7 @@ type Settings struct {
 	Listen            string
 	TLS               TLS
 	Data              string
+	Database, Role    string
 	LogLevel          slog.Level
 	LogFormat         string
 	TracingEndpoint   string
@@ -98,6 +99,8 @@ func (s *Settings) table() []setting {
 		{"tls.certFile", "", open, path(&s.TLS.CertFile), "The server's certificate chain in PEM; setting it turns TLS on"},
 		{"tls.keyFile", "", open, path(&s.TLS.KeyFile), "Its key in PEM; both are read again when they change"},
 		{"data", "./weir-data", open, path(&s.Data), "The data folder"},
+		{"database", "", secret, databaseURL(&s.Database), "The PostgreSQL database that nodes share; if unset, a file in the data folder"},
+		{"role", "all", open, choice(&s.Role, "all", "front", "worker"), "A node's part in a cluster: `front` takes requests, and `worker` runs workflows"},
 		{"log_level", "info", open, level(&s.LogLevel), "The least severe level that is logged"},
 		{"log_format", "text", open, choice(&s.LogFormat, "text", "json"), "How each line of the log is written"},
 		{"tracing.endpoint", "", secret, checked(&s.TracingEndpoint, CollectorForm, IsCollector), "The OTLP/HTTP collector; setting it turns tracing on"},

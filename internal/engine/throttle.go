@@ -123,6 +123,13 @@ func (e *Engine) SetPaused(paused bool) (client.Throttle, error) {
 	return view, nil
 }
 
+// ThrottleState returns that of the system throttle.
+func (e *Engine) ThrottleState() client.Throttle {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.viewThrottle()
+}
+
 func (e *Engine) viewThrottle() client.Throttle {
 	view := client.Throttle{Reasons: []string{}}
 	for _, reason := range e.throttle.Engaged() {

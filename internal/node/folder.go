@@ -84,7 +84,7 @@ func (f *Folder) Unlock() {
 
 func (f *Folder) credentials(settings *config.Settings) (key []byte, token string, err error) {
 	if token = settings.AdminToken; token == "" {
-		if token, err = f.keep(TokenFile, "weir_"+rand.Text()); err != nil {
+		if token, err = f.keep(TokenFile, freshToken()); err != nil {
 			return nil, "", err
 		}
 	}
@@ -97,10 +97,16 @@ func (f *Folder) credentials(settings *config.Settings) (key []byte, token strin
 	if err != nil {
 		return nil, "", err
 	}
-	if key, err = base64.StdEncoding.DecodeString(text); err != nil || len(key) != vault.KeySize {
-		return nil, "", fmt.Errorf("%s must hold %d bytes in base64; restore it from a backup", filepath.Join(f.Path, keyFile), vault.KeySize)
+	key, err = f.decodeKey(text)
+	return key, token, err
+}
+
+func (f *Folder) decodeKey(text string) ([]byte, error) {
+	key, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || len(key) != vault.KeySize {
+		return nil, fmt.Errorf("%s must hold %d bytes in base64; restore it from a backup", filepath.Join(f.Path, keyFile), vault.KeySize)
 	}
-	return key, token, nil
+	return key, nil
 }
 
 // keep returns a file's line, which the first boot writes.

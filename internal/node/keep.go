@@ -35,6 +35,7 @@ func Keep(ctx context.Context, settings *config.Settings, log *slog.Logger, opti
 			copyRuntime(n.Settings, settings) // which the API shows as those of the boot
 			log.Info("Joined the cluster again", "node", n.Cluster.ID())
 		}
+		n.Cluster.Report(n.report)
 		dismiss := attend(n)
 		select {
 		case <-ctx.Done():

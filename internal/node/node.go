@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
+	"os"
 
 	"github.com/weir/weir/internal/action"
 	"github.com/weir/weir/internal/catalog"
@@ -15,7 +15,6 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/store/sqlite"
 	"github.com/weir/weir/internal/telemetry"
 	"github.com/weir/weir/internal/trigger"
 	"github.com/weir/weir/internal/trigger/sink"
@@ -39,6 +38,12 @@ type Options struct {
 	Folder *Folder
 	// StoreDir holds the database.
 	StoreDir string
+	// Database is the URL of a shared one, which is then used instead.
+	Database string
+	// Name tells the node from others. It is the host's unless set.
+	Name string
+	// Quiet is cluster.Options.Quiet.
+	Quiet bool
 	// Unscheduled leaves out what starts runs by the clock or from folders, for `weir run`.
 	Unscheduled bool
 }
@@ -53,18 +58,28 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 		}
 		settings.Throttle.MaxMemory = limit / 100 * 85
 	}
-	key, token, err := options.Folder.credentials(settings)
+	if options.Name == "" {
+		options.Name, _ = os.Hostname() // only a label
+	}
+	var key []byte
+	var token string
+	if options.Database == "" {
+		key, token, err = options.Folder.credentials(settings)
+	} else {
+		key, err = options.Folder.sharedKey(settings)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if parts.Vault, err = vault.New(key); err != nil {
 		return nil, err
 	}
-	if parts.Store, err = sqlite.Open(context.Background(), filepath.Join(options.StoreDir, "weir.db")); err != nil {
+	if err = join(&parts, options); err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
+			_ = parts.Cluster.Leave() // or else the lease runs out
 			parts.Store.Close()
 		}
 	}()
@@ -73,6 +88,11 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	}
 	if parts.Directory, err = directory.Open(parts.Store, parts.Cluster, parts.Vault, token); err != nil {
 		return nil, err
+	}
+	if parts.Store.Shared() {
+		if err := shareAdminToken(parts, options.Folder); err != nil {
+			return nil, err
+		}
 	}
 	if parts.Catalog, err = catalog.Open(parts.Store, parts.Cluster, parts.Directory); err != nil {
 		return nil, err
@@ -111,6 +131,7 @@ func (n *Node) Close(ctx context.Context) error {
 	err := n.Engine.Close(ctx)
 	n.Sinks.Close()
 	n.actions.Close()
+	err = errors.Join(err, n.Cluster.Leave())
 	n.tracer.Close()
 	return errors.Join(err, n.Store.Close())
 }
