@@ -32,7 +32,7 @@ func (s *server) nodeRoutes() {
 		})
 	s.deliveryRoutes()
 	route(s, directory.NeedView, describe("getUsage", "GET /v1/usage", "Get the org's use of each quota"),
-		func(v *visit, _ *struct{}) (*reply[client.Usage], error) { return ok(s.Usage(v.Org), nil) })
+		func(v *visit, _ *struct{}) (*reply[client.Usage], error) { return ok(s.Usage(v.Org)) })
 
 	route(s, directory.NeedInstance, describe("getConfig", "GET /v1/config", "List each setting's value and where it came from"),
 		func(*visit, *struct{}) (*reply[client.Page[client.Setting]], error) {

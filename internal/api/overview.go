@@ -18,7 +18,8 @@ func (s *server) overviewRoutes(history *console.History) {
 	route(s, directory.NeedView, describe("getOverview", "GET /v1/overview", "Get the status, the use of quotas and the last 15 minutes' figures"),
 		func(v *visit, in *overviewQuery) (*reply[client.Overview], error) {
 			status, err := s.status(v)
-			overview := client.Overview{Status: status, Usage: s.Usage(v.Org), Samples: history.After(v.Org, in.After)}
+			usage, _ := s.Usage(v.Org) // it is left short while the cluster has no steward
+			overview := client.Overview{Status: status, Usage: usage, Samples: history.After(v.Org, in.After)}
 			if v.Instance {
 				overview.Elsewhere = s.waitingElsewhere(v.Org)
 			}

@@ -17,6 +17,8 @@ type admission struct {
 	Holds    []flow.Hold `cbor:"2,keyasint,omitempty"`
 	// WaitedFor is the limit that would explain a wait.
 	WaitedFor string `cbor:"3,keyasint,omitempty"`
+	// Memory is how long the quotas need its start stored, if it is lent.
+	Memory time.Duration `cbor:"4,keyasint,omitempty"`
 }
 
 // join counts a pending run into the backlog, and returns its place.
@@ -61,99 +63,103 @@ func (e *Engine) matchLane(r *run, lane string, now time.Time) {
 // withdraw takes back a run's admission, with its slots.
 func (e *Engine) withdraw(r *run, now time.Time) {
 	t := r.tenant
-	t.free(false, r.admission.Holds)
-	r.admitted, r.admission = false, admission{}
-	t.backlog.Withdraw(now, r.source)
-	t.backlog.Add(now, r.lane, r.id, 1)
+	if a := r.leaveLine(); !r.lent && !r.loose {
+		t.free(false, a.Holds)
+		t.backlog.Withdraw(now, r.source)
+		t.backlog.Add(now, r.lane, r.id, 1)
+	}
 }
 
-// arrive follows the commit that puts a run into a lane.
-func (e *Engine) arrive(t *tenant, id int64, s store.Standing, now time.Time) {
+// arrive follows the commit that puts runs into a lane: so many, from one on.
+func (e *Engine) arrive(t *tenant, id, n int64, s store.Standing, now time.Time) {
 	if s.Lane != "" && !aside(s.Lane) {
 		if t.line.Len() > 0 && !e.open.Load() {
 			e.recall(t, t.backlog.Rank(flow.ParseLane(s.Lane).Priority, id), now)
 		}
-		t.backlog.Add(now, s.Lane, id, 1)
+		t.backlog.Add(now, s.Lane, id, n)
 	}
 	t.offer(id, s, now)
 }
 
 // admit gives a run whose claims can be met its slots. The quotas have just let it through.
 func (t *tenant) admit(id int64, source string, terms *terms, now time.Time) admission {
-	a := admission{Priority: terms.priority(), WaitedFor: t.backlog.Tightest(now, source)}
+	a := admission{Priority: terms.priority(), WaitedFor: t.backlog.Tightest(now, source), Memory: t.backlog.Memory()}
 	a.Holds, _ = t.backlog.Keys.Take(now, terms.claims(), id)
 	return a
 }
 
-func (e *Engine) loadBacklog(t *tenant) error {
+// A pass is some turns in a row, whose writes share a commit.
+type pass struct {
+	ops   store.Ops
+	loans lending
+	// over leaves the writer to its other work before the next turn.
+	over bool
+}
+
+// A sitting is one lane's turn.
+type sitting struct {
+	flow.Turn
+	*pass
+	// moved is the first run that has gone to another lane, and next the first that is left.
+	moved, next int64
+}
+
+func (e *Engine) loadBacklog(t *tenant) (err error) {
 	// Starting a run is cheaper than making its call. Unchecked, a backlog would
 	// turn into thousands of connections that only wait for a processor.
 	if t.inFlight > lineLength && e.Crowded() {
 		t.breather = time.Now().Add(loadTime)
 		return nil
 	}
-	for range page {
-		now, room := time.Now(), lineLength-t.backlog.Admitted()
-		if room <= 0 || t.lineStuck || !e.hasRoom(t) {
-			break
+	s := sitting{pass: &pass{loans: lending{}}}
+	for turns := 0; turns < page && !s.over && !t.lineStuck && err == nil; turns++ {
+		room, ok := e.roomHere(t)+e.roomElsewhere(t), false
+		if room > 0 {
+			s.Turn, ok = t.backlog.Next(time.Now())
 		}
-		turn, ok := t.backlog.Next(now)
 		if !ok {
 			break
 		}
-		turn.Room = min(turn.Room, room)
-		if more, err := e.giveTurn(t, turn); err != nil || !more {
-			return err
-		}
+		s.Room, s.next = min(s.Room, room), 0
+		err = e.giveTurn(t, &s)
 	}
-	return nil
+	failure := e.deliverLoans(t, s.loans, &s.ops)
+	if failure != nil && s.moved != 0 {
+		t.backlog.Offer(time.Now(), s.Lane, s.moved)
+	}
+	return cmp.Or(err, failure)
 }
 
-// A sitting is one lane's turn, with the rows that were read for it.
-type sitting struct {
-	flow.Turn
-	rows  []*store.Run
-	terms []*terms
-	ops   store.Ops
-	// moved is the first run that has gone to another lane, and next the first that is left.
-	moved, next int64
-	// yield leaves the writer to its other work before the next turn.
-	yield bool
-}
-
-func (e *Engine) giveTurn(t *tenant, turn flow.Turn) (more bool, err error) {
-	s, most := &sitting{Turn: turn}, turn.Room
+func (e *Engine) giveTurn(t *tenant, s *sitting) error {
+	most := s.Room
 	if t.sifting {
 		most = page
 	}
-	var left *store.Run
-	s.rows, left, err = e.readPage(e.Store.Loader.Lane(t.id, turn.Lane, turn.From), func(n int, row *store.Run) bool {
-		if int64(n) >= most || row.ID >= turn.Before {
+	var asks []*terms
+	rows, left, err := e.readPage(e.Store.Loader.Lane(t.id, s.Lane, s.From), func(n int, row *store.Run) bool {
+		if int64(n) >= most || row.ID >= s.Before {
 			return false
 		}
 		notes, _ := e.openNotes(row.Notes) // the run's turn reports damage
-		s.terms = append(s.terms, notes.Terms)
+		asks = append(asks, notes.Terms)
 		return true
 	})
 	if err != nil {
-		s.next = turn.From
+		s.next = s.From
 	} else if left != nil {
 		s.next = left.ID
 	}
 	now := time.Now()
-	for i, row := range s.rows {
-		if !e.consider(t, s, row, s.terms[i], now) {
+	for i, row := range rows {
+		if !e.consider(t, s, row, asks[i], now) {
 			s.next = row.ID
 			break
 		}
 	}
-	if t.sifting = s.moved != 0; t.sifting {
-		if err = e.commitNow(&s.ops); err != nil {
-			s.next = s.moved
-		}
-	}
-	t.backlog.Took(time.Now(), turn, s.next)
-	return !s.yield && !t.sifting, err
+	t.backlog.Took(now, s.Turn, s.next)
+	t.sifting = s.moved != 0
+	s.over = s.over || t.sifting // the next turn may be that of the lane which they have gone to
+	return err
 }
 
 // consider admits a run, moves it or passes over it, or else reports that the turn ends before it.
@@ -161,13 +167,15 @@ func (e *Engine) consider(t *tenant, s *sitting, row *store.Run, terms *terms, n
 	e.followRules(t, row.Workflow, terms, now)
 	r := t.live[row.ID]
 	switch _, refused := t.backlog.Keys.Refusal(now, terms.claims()); {
+	case row.Owner != 0 || t.lent[row.ID] != nil:
+		return true
 	case r != nil && r.loading:
-		s.yield = true
+		s.over = true
 		return false
 	case r != nil && (r.lane != s.Lane || r.admitted || r.failure != nil):
 		return true // it offers itself again if it leaves memory unstarted
-	case r != nil && refused:
-		t.lineStuck = true // only a run that is not in memory may be moved, and this one soon leaves
+	case r != nil && (refused || e.roomHere(t) == 0 && len(e.peers) > 0):
+		t.lineStuck = true // only a run that is not in memory may be moved or lent, and this one soon leaves
 		return false
 	}
 	if lane, refused := t.backlog.Sort(now, s.Turn, row.ID, terms.claims()); refused {
@@ -177,16 +185,26 @@ func (e *Engine) consider(t *tenant, s *sitting, row *store.Run, terms *terms, n
 		}
 		return lane != s.Lane
 	}
-	if s.Room == 0 || r == nil && !e.takes(t, row) || !t.backlog.Take(now, s.Turn) {
+	node, ok := int64(0), s.Room > 0
+	if ok && r == nil {
+		node, ok = e.taker(t, row)
+	}
+	if !ok || !t.backlog.Take(now, s.Turn) {
 		return false
 	}
-	if s.Room--; r == nil {
-		r = &run{engine: e, tenant: t, id: row.ID}
-		e.install(r, row)
-	}
+	s.Room--
 	a := t.admit(row.ID, row.Source, terms, now)
 	if len(a.Holds) > 0 && (a.WaitedFor == "" || len(flow.ParseLane(s.Lane).Claims) > 0) {
 		a.WaitedFor = heldByConcurrency
+	}
+	if node != 0 {
+		t.lend(row.ID, e.loanOf(node, row, a))
+		s.loans[node] = append(s.loans[node], row.ID)
+		return true
+	}
+	if r == nil {
+		r = &run{engine: e, tenant: t, id: row.ID}
+		e.install(r, row)
 	}
 	e.lineUp(r, a, now)
 	return true

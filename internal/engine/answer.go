@@ -53,12 +53,7 @@ func (p *Passage) answerNow(ctx context.Context, id, visit int64, answer client.
 			return err
 		}
 	}
-	_, err := e.order(ctx, p.org, id, &order{do: func(r *run, now time.Time) error {
-		if err := r.takeAnswers(now); err != nil {
-			return err
-		}
-		return r.answer(visit, answer, now)
-	}})
+	_, err := e.order(ctx, p.org, instruction{Run: id, Verb: toAnswer, Visit: visit, Answer: &answer})
 	return err
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -27,6 +26,8 @@ type call struct {
 	claims []flow.Claim
 	grant  *grant
 	lapsed bool
+	// uncharged marks an email that the steward has yet to count.
+	uncharged bool
 }
 
 // An Emission is the event of an emit task. Its source and id are the same on
@@ -49,7 +50,7 @@ func (r *run) prepareCall(command interp.Call, now time.Time) {
 		c.emission = r.emission(request, command.Key, now)
 		c.emission.Trace = c.Trace
 	case *effect.Email:
-		if refusal := r.chargeEmail(now); refusal != nil {
+		if refusal := r.chargeEmail(c, now); refusal != nil {
 			r.machine.Deliver(command.Visit, effect.Result{Fault: refusal}, now)
 			return
 		}
@@ -81,25 +82,6 @@ func (r *run) emission(request *effect.Emit, key string, now time.Time) *Emissio
 	}
 	maps.Copy(event, request.Event)
 	return &Emission{Event: event, Depth: r.row.Depth + 1, Taint: r.shelf.notes.taint()}
-}
-
-// chargeEmail counts one email. Past the limit the task faults rather than waits.
-func (r *run) chargeEmail(now time.Time) *fault.Fault {
-	r.engine.mu.Lock()
-	defer r.engine.mu.Unlock()
-	window, grant := &r.tenant.emails, flow.Grant{At: now, N: 1}
-	if window.Room(now) <= 0 {
-		refusal := fault.Runtime.New("this would be email %d, and the org's emails limit is %v; there is room again at %s",
-			window.Used(now)+1, window.Rate(), window.Nth(now, 1).UTC().Format(time.RFC3339))
-		refusal.Status = 429
-		r.tenant.counts.refuse(emailsUsed, 1)
-		return refusal
-	}
-	if window.Memory() > 0 {
-		window.Add(grant)
-		r.change().ops.AddGrant(store.Grant{Org: r.tenant.id, Quota: emailsQuota, Grant: grant, Memory: window.Memory()})
-	}
-	return nil
 }
 
 // dispatch starts a call. Threads never wait for one.
@@ -141,6 +123,14 @@ func (e *Engine) perform(c *call) (result effect.Result) {
 			result = effect.Result{Fault: fault.Runtime.New("internal error: %T", cause)}
 		}
 	}()
+	if c.uncharged {
+		if refusal := e.askForEmail(c); refusal != nil {
+			return effect.Result{Fault: refusal}
+		}
+	}
+	if !e.Cluster.Safe() {
+		<-c.ctx.Done() // another node may have the run by now, and this one is about to close
+	}
 	switch {
 	case c.lapsed || c.ctx.Err() != nil:
 		return effect.Result{Fault: fault.Runtime.New("the call was given up")}

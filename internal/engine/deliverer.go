@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/store"
 )
@@ -40,7 +41,7 @@ type push struct {
 
 func (e *Engine) wakeDeliverer(t *tenant) {
 	d := &t.deliveries
-	if d.stirred = true; !d.running && e.phase == serving {
+	if d.stirred = true; !d.running && e.phase == serving && e.steward && (e.Cluster.Role() != cluster.Front || e.anyPeerWorks()) {
 		d.running = true
 		e.goroutine.Go((&deliverer{Engine: e, tenant: t, pushes: map[int64]push{}}).deliver)
 	}
@@ -140,7 +141,7 @@ func (d *deliverer) takeUp(items []store.Deferral) (starting map[string]bool) {
 		}
 		if _, known := starting[item.Lane]; !known && item.Lane != "" {
 			// While the node drains nothing starts, and the item is for the next boot.
-			starting[item.Lane] = d.phase != serving || item.Lane == screenLane || d.open.Load() && t.moves(item.Lane, now)
+			starting[item.Lane] = d.phase != serving || item.Lane == screenLane || d.anyOpen() && t.moves(item.Lane, now)
 		}
 	}
 	return starting
@@ -195,7 +196,7 @@ func (d *deliverer) push(item store.Deferral, runs []int64) {
 		if org := d.tenant.org.Load(); item.Answered == 0 {
 			err = d.catchUpAll(d.calling, org, runs)
 		} else {
-			_, err = d.order(d.calling, org, item.Answered, &order{do: (*run).takeAnswers})
+			_, err = d.order(d.calling, org, instruction{Run: item.Answered, Verb: toAnswer})
 		}
 		if err != nil {
 			d.pause(afterFailure)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 	"sync/atomic"
@@ -11,11 +10,7 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/problem"
-	"github.com/weir/weir/internal/store"
 )
-
-// deliveryFact is empty while the settings decide.
-const deliveryFact = "delivery-throttle"
 
 // A deliveryGate is the delivery throttle.
 type deliveryGate struct {
@@ -33,20 +28,6 @@ type deliveries struct {
 	// running says that the tenant has a deliverer, and stirred that there may be items which it has not read.
 	running, stirred bool
 	loaded           int64 // the newest item that is counted in paths
-}
-
-func (e *Engine) restoreDelivery() error {
-	fact, err := e.Store.Fact(deliveryFact)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	e.adoptThrottle(fact)
-	totals, err := e.Store.DeferredTotals()
-	for _, total := range totals {
-		t := e.tenantOf(total.Org)
-		t.deliveries.backlog, t.deliveries.oldest = total.Events, fromMicros(total.At)
-	}
-	return err
 }
 
 func (e *Engine) adoptThrottle(fact []byte) {
@@ -68,6 +49,7 @@ func (e *Engine) SetDeliveryThrottle(throttle *int) error {
 	}
 	c := new(change)
 	c.ops.SetFact(deliveryFact, fact)
+	defer e.Cluster.Hint(settingsHint)
 	return e.commit(c, func() { e.adoptThrottle(fact) })
 }
 

@@ -91,13 +91,17 @@ func validSource(source string) bool {
 	return source != "" && len(source) <= maxSource && utf8.ValidString(source) && !strings.ContainsFunc(source, unicode.IsControl)
 }
 
-// number accepts drafts into the backlog. They must then be stored or Leave it.
+// number accepts drafts into the backlog. They must then be stored or leave it.
+// On a node that is not the steward they get no place, and join by a notice.
 func (e *Engine) number(t *tenant, drafts []*draft, now time.Time) {
-	first := e.newIDs(now, len(drafts))
+	var first int64
 	e.markBusy(t, now)
 	t.load.ready += int64(len(drafts)) // until the next reading, so that a fair share is not overshot
 	var claimed map[flow.Claim]bool
 	for i, d := range drafts {
+		if i%stripe == 0 {
+			first = e.newIDs(now, min(len(drafts)-i, stripe)) - int64(i)
+		}
 		row, terms := &d.row, d.notes.Terms
 		e.followRules(t, row.Workflow, terms, now)
 		row.ID, row.CreatedAt, row.Lane = first+int64(i), now.UnixMicro(), t.entry(row.Source, terms, now)
@@ -115,17 +119,13 @@ func (e *Engine) number(t *tenant, drafts []*draft, now time.Time) {
 			}
 			row.Lane = lane.Name()
 		}
-		if row.Place = t.join(row.Lane, row.Source, now); d.expire > 0 {
+		if e.steward {
+			row.Place = t.join(row.Lane, row.Source, now)
+		}
+		if d.expire > 0 {
 			row.WakeAt = now.Add(d.expire).UnixMicro()
 		}
 	}
-}
-
-// mayGo reports whether nothing but the quotas stands between a draft and its start.
-func (d *draft) mayGo(t *tenant, now time.Time) bool {
-	terms := d.notes.Terms
-	_, refused := t.backlog.Keys.Refusal(now, terms.claims())
-	return !refused && terms.debounce() == nil && !terms.rostered()
 }
 
 // shelve puts a numbered draft's input into its row, or into a blob.

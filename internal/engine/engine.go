@@ -72,12 +72,15 @@ type Hooks struct {
 // An Engine is safe for concurrent use.
 type Engine struct {
 	Parts
-	hooks   Hooks
-	names   names
-	booted  time.Time
-	slow    slowLane
-	keys    keyLocks
-	logging sync.Mutex // makes events commit in the order of their numbers
+	hooks     Hooks
+	shared    bool         // other nodes may use its store
+	ledger    store.Ledger // of its task rate limit
+	names     names
+	booted    time.Time
+	slow      slowLane
+	keys      keyLocks
+	following sync.Mutex // keeps an older reading of the shared settings from replacing a newer
+	logging   sync.Mutex // makes events commit in the order of their numbers
 
 	// calling ends when calls in flight have had their grace.
 	calling   context.Context
@@ -88,8 +91,10 @@ type Engine struct {
 	// system throttle is engaged. They change under mu.
 	open, throttled atomic.Bool
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	company
 	tenants   map[int64]*tenant
+	watchers  map[int64][]watcher // by run
 	lastID    int64
 	accepting bool
 	phase     phase
@@ -134,12 +139,17 @@ func Open(parts Parts) (*Engine, error) {
 	e.idle.L, e.writer.L, e.quiet.L = &e.mu, &e.mu, &e.mu
 	e.calling, e.endCalls = context.WithCancel(context.Background())
 	e.monitor.busy = map[*tenant]struct{}{}
+	e.shared, e.watchers = !parts.Cluster.Alone(), map[int64][]watcher{}
+	e.offers, e.tallies, e.reservations = map[int64]*offer{}, map[int64]tally{}, map[int64]*reservation{}
 	e.accepting = parts.Settings.JobWorkerEnabled
 	if err := e.recover(); err != nil {
 		return nil, err
 	}
 	parts.Directory.Watch(e.orgChanged)
 	parts.Catalog.Watch(e.workflowAdded)
+	if e.shared {
+		e.listen()
+	}
 	return e, nil
 }
 
@@ -154,6 +164,9 @@ func (e *Engine) Serve(hooks Hooks) {
 	e.resumeDelivery()
 	now := time.Now()
 	e.monitor.alarm.set(now.Add(busyPulse), e.pulse)
+	if e.shared {
+		e.regroup(now)
+	}
 	for _, t := range e.tenants {
 		if e.crave(t, now); t.cycles.again {
 			e.suspectCycle(t)
@@ -169,6 +182,7 @@ func (e *Engine) Drain() {
 		e.phase = draining
 		e.open.Store(false)
 		close(e.stopping)
+		e.standDown(time.Now())
 	}
 }
 
@@ -190,7 +204,7 @@ func (e *Engine) Close(ctx context.Context) error {
 		t.stopTimers()
 	}
 	var ops store.Ops
-	ops.Checkpoint(tasksQuota, e.gate.limiter.Release(), e.gate.limiter.Memory())
+	ops.Checkpoint(e.ledger, e.gate.limiter.Release(), e.gate.limiter.Memory())
 	e.mu.Unlock()
 
 	e.endCalls()

@@ -112,23 +112,8 @@ func (e *Engine) CatchUp(ctx context.Context, org *directory.Org, id int64) erro
 	if err := e.letLoad(ctx, org); err != nil {
 		return err
 	}
-	for {
-		// A run does not begin in a turn that has mail, so one that is about to is asked again.
-		var aboutToBegin bool
-		_, err := e.order(ctx, org, id, &order{patient: true, do: func(r *run, _ time.Time) error {
-			if r.machine != nil {
-				r.machine.Poll()
-				return nil
-			}
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			aboutToBegin = r.admitted && e.open.Load()
-			return nil
-		}})
-		if err != nil || !aboutToBegin {
-			return err
-		}
-	}
+	_, err := e.order(ctx, org, instruction{Run: id, Verb: toCatchUp})
+	return err
 }
 
 // letLoad waits for the loading that the org has asked for, which passes over

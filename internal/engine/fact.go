@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/flow"
+	"github.com/weir/weir/internal/store"
 )
 
 // A fact is something that a change does to the limits. It counts only once the
@@ -33,6 +34,13 @@ const (
 	used                          // a request's grant, At
 	withdrawn                     // a request that was in Lane, with any grant that it has not used
 	heard                         // the Verdict on a call with Claims, sent At
+	doubted                       // a request's grant, whose use was not stored
+
+	// The rest come only from nodes other than the steward.
+	joined     // as many runs as Round, from ID on, in Lane; the first expires At
+	begun      // a lent run, At
+	leftLine   // a lent run, without beginning
+	unreserved // a reservation
 )
 
 // state adds a fact to the run's next change.
@@ -65,6 +73,19 @@ func (e *Engine) apply(t *tenant, f *fact, now time.Time) {
 		t.resolve(f, now)
 	case heard:
 		e.heed(t, f, now)
+	case doubted:
+		t.doubt(f)
+	case joined:
+		e.markBusy(t, now)
+		source := flow.SourceOf(f.Lane)
+		for range f.Round {
+			t.join(f.Lane, source, now)
+		}
+		e.arrive(t, f.ID, f.Round, store.Standing{Lane: f.Lane, WakeAt: f.At}, now)
+	case begun, leftLine:
+		t.settleLoan(f, now)
+	case unreserved:
+		e.unreserve(f.ID, now)
 	}
 }
 

@@ -73,7 +73,7 @@ func (e *Engine) ReadFigures(org *directory.Org, each func(*directory.Org, *OrgF
 	now := time.Now()
 	var f OrgFigures
 	for _, t := range e.tenantsFor(org, now) {
-		t.read(&f, now)
+		t.read(&f, e.waiting(t), now)
 		each(t.org.Load(), &f)
 	}
 	return now, NodeFigures{
@@ -99,9 +99,9 @@ func (e *Engine) tenantsFor(org *directory.Org, now time.Time) map[int64]*tenant
 	return map[int64]*tenant{org.ID: e.tenant(org, now)}
 }
 
-func (t *tenant) read(f *OrgFigures, now time.Time) {
+func (t *tenant) read(f *OrgFigures, backlog int64, now time.Time) {
 	*f = OrgFigures{
-		Counts: t.counts, Backlog: t.backlog.Waiting(), Ready: int64(t.ready.Len()), AwaitingSlot: int64(t.callWaiters.Len()),
+		Counts: t.counts, Backlog: backlog, Ready: int64(t.ready.Len()), AwaitingSlot: int64(t.callWaiters.Len()),
 		CallsInFlight: int64(t.inFlight), Deferred: max(0, t.deliveries.backlog), LiveRuns: int64(len(t.live)), LiveBytes: t.bytes,
 	}
 	f.Completed, f.Faulted, f.Cancelled = t.ended[store.Completed], t.ended[store.Faulted], t.ended[store.Cancelled]
@@ -136,7 +136,7 @@ func (e *Engine) findOldest(org *directory.Org) {
 	e.mu.Lock()
 	now := time.Now()
 	for _, t := range e.tenantsFor(org, now) {
-		if o := &t.oldest; t.backlog.Waiting() == 0 {
+		if o := &t.oldest; e.waiting(t) == 0 {
 			o.accepted, o.readAt = time.Time{}, time.Time{}
 		} else if !o.reading && now.Sub(o.readAt) > oldestFresh {
 			o.reading, stale = true, append(stale, t)

@@ -44,7 +44,7 @@ func (e *Engine) issueTickets(r *run, now time.Time) {
 		e.gate.ready.PushFront(&r.tenant.ready, k)
 	}
 	r.shelved = nil
-	if r.machine == nil || r.row.Status == store.Suspended || r.waiting.Len() == 0 || r.stepsDue(now).After(now) {
+	if r.machine == nil || r.disowned || r.row.Status == store.Suspended || r.waiting.Len() == 0 || r.stepsDue(now).After(now) {
 		return
 	}
 	for r.waiting.Len() > 0 {
@@ -133,7 +133,7 @@ func (e *Engine) gateLimit(k ticket) string {
 func (k ticket) valid() bool {
 	r := k.run
 	switch {
-	case r.gone || r.failure != nil:
+	case r.gone || r.disowned || r.failure != nil:
 		return false
 	case k.frame == nil:
 		return r.admitted && r.tenant.line.Front() == r
@@ -173,7 +173,7 @@ func (e *Engine) takePermit(now time.Time) bool {
 			g.limiter.Stored(err == nil)
 			e.idle.Signal()
 		}}
-		c.ops.Checkpoint(tasksQuota, *checkpoint, g.limiter.Memory())
+		c.ops.Checkpoint(e.ledger, *checkpoint, g.limiter.Memory())
 		e.submit(c)
 	}
 	if g.limiter.Take(now) {

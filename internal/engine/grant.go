@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/effect"
@@ -92,14 +93,21 @@ func (e *Engine) grantWaiters(t *tenant) (err error) {
 		e.mu.Unlock()
 		var waiters []*store.Waiter
 		waiters, err = e.Store.Loader.Waiters(t.id, turn.Lane, turn.From, most+1)
+		claims := make([][]flow.Claim, len(waiters))
+		for i, w := range waiters {
+			_ = decoding.Unmarshal(w.Claims, &claims[i]) // damaged, it has none, and its run finds what to do
+		}
+		if err == nil && e.shared && t.lacksLimit(claims) {
+			err = e.Directory.Refresh() // another node may have heard of a new one first
+		}
 		e.mu.Lock()
 		now, next := time.Now(), int64(0)
 		if err != nil {
-			next = turn.From
+			waiters, next = nil, turn.From
 		}
 		for i, w := range waiters {
 			was := *w
-			if int64(i) == most || w.ID >= turn.Before || !t.serve(turn, w, &ops, now) {
+			if int64(i) == most || w.ID >= turn.Before || !e.serve(t, turn, w, claims[i], &ops, now) {
 				next = w.ID
 				break
 			}
@@ -122,10 +130,13 @@ func (e *Engine) grantWaiters(t *tenant) (err error) {
 	return cmp.Or(err, failure)
 }
 
+func (t *tenant) lacksLimit(claims [][]flow.Claim) bool {
+	limits := t.org.Load().Limits
+	return slices.ContainsFunc(slices.Concat(claims...), func(c flow.Claim) bool { _, set := limits[c.Rule]; return !set })
+}
+
 // serve grants a waiter its limits or moves it, or else reports that the turn ends before it.
-func (t *tenant) serve(turn flow.Turn, w *store.Waiter, ops *store.Ops, now time.Time) bool {
-	var claims []flow.Claim
-	_ = decoding.Unmarshal(w.Claims, &claims) // damaged, it has none, and its run finds what to do
+func (e *Engine) serve(t *tenant, turn flow.Turn, w *store.Waiter, claims []flow.Claim, ops *store.Ops, now time.Time) bool {
 	g := &grant{ID: w.ID, Round: w.Round}
 	if t.grants[grantKey{w.ID, w.Round}] != nil {
 		return true
@@ -140,6 +151,7 @@ func (t *tenant) serve(turn flow.Turn, w *store.Waiter, ops *store.Ops, now time
 		return lane != turn.Lane
 	} else if t.waiters.Take(now, turn) {
 		g = t.grant(w.ID, w.Round, claims, now)
+		g.At += e.skew().Microseconds() // its run may be on any node
 	} else {
 		return false
 	}
@@ -188,9 +200,21 @@ func (e *Engine) heed(t *tenant, f *fact, now time.Time) {
 	for _, claim := range f.Claims {
 		if until := t.waiters.Keys.Hear(now, claim, since(now, f.At), f.Verdict); !until.IsZero() {
 			c.ops.PutPause(store.Pause{Org: t.id, Claim: claim, Until: until})
+			if e.steward {
+				e.broadcast(pauseKind, encodeMessage(pauseNews{t.id, claim, until.Sub(now)}))
+			}
 		}
 	}
-	if c.ops.Len() > 0 {
+	if !e.steward {
+		e.tell(t, *f, now)
+	} else if c.ops.Len() > 0 {
 		e.submit(c)
 	}
+}
+
+// pauseNews lets a node hold back the grants that it has not used yet.
+type pauseNews struct {
+	Org    int64
+	Claim  flow.Claim
+	Length time.Duration
 }

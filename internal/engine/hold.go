@@ -35,7 +35,11 @@ func (e *Engine) hold(org *directory.Org, row *store.Run, position int64) (*clie
 	if r := t.live[row.ID]; r != nil {
 		position = max(1, r.ticketNo-t.spent)
 	}
-	return e.nodeHold(t, position, e.throughGate(t, position, now), true), nil
+	works, rate := e.gate.active, e.gate.limiter.Rate()
+	if row.Owner != e.Cluster.ID() {
+		works, rate = e.fleet()
+	}
+	return e.nodeHold(t, works, rate, position, e.throughGate(t, position, rate, now), true), nil
 }
 
 // A laneQuery asks what holds the run in a position of a lane.
@@ -59,11 +63,11 @@ func (e *Engine) pendingHold(org *directory.Org, row *store.Run, position int64)
 			return nil, err
 		}
 	}
-	e.mu.Lock()
-	now := time.Now()
-	hold := e.laneHold(e.tenant(org, now), q, now)
-	e.mu.Unlock()
-	if hold.Scope != "" && position == 0 {
+	if position == atTheBack {
+		return e.newcomerHold(org, q)
+	}
+	hold, err := e.consultHold(org, question{Lane: &q})
+	if err == nil && hold.Scope != "" && position == 0 {
 		hold.Holders, err = e.holders(org, false, flow.Claim{Rule: hold.Scope, Key: hold.Key})
 	}
 	return hold, err
@@ -72,18 +76,19 @@ func (e *Engine) pendingHold(org *directory.Org, row *store.Run, position int64)
 func (e *Engine) laneHold(t *tenant, q laneQuery, now time.Time) *client.Hold {
 	lane, position := flow.ParseLane(q.Lane), q.Position
 	if position > exactPositions && q.Lane != lane.Source {
-		position = min(position, t.backlog.LaneSize(q.Lane)+1)
+		position = min(position, t.backlog.LaneSize(q.Lane))
 	}
 	position = max(1, min(position, t.backlog.FromSource(lane.Source)))
-	if r := t.live[q.Run]; e.gate.active && (r == nil || !r.admitted) { // one that is admitted has its slots
+	works, pace := e.fleet()
+	if r := t.live[q.Run]; works && (r == nil || !r.admitted) && t.lent[q.Run] == nil { // one that is admitted has its slots
 		if hold := t.concurrencyHold(q.Claims, position, now); hold != nil {
 			return hold
 		}
 	}
 	forecast := t.backlog.Forecast(now, lane.Source, position+t.backlog.Outranking(lane))
-	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, q.Leaves), now)
-	if forecast.Quota == "" || !e.gate.active || gate.After(forecast.At) {
-		return e.nodeHold(t, position, gate, false)
+	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, q.Leaves), pace, now)
+	if forecast.Quota == "" || !works || gate.After(forecast.At) {
+		return e.nodeHold(t, works, pace, position, gate, false)
 	}
 	rate := t.org.Load().Plan.Runs
 	if forecast.Quota == flow.RunsPerSource {
@@ -113,17 +118,19 @@ func (e *Engine) position(row *store.Run) (int64, error) {
 		return estimate, err
 	}
 	ahead, err := e.Store.Ahead(row.Org, row.Lane, row.ID, exactPositions)
-	if ahead == exactPositions {
+	if ahead == exactPositions && row.Place == 0 {
+		return atTheBack - 1, err // it joined through another node, and has no place to go by
+	} else if ahead == exactPositions {
 		return max(estimate, ahead+1), err
 	}
 	return ahead + 1, err
 }
 
 // nodeHold names the setting of the node that keeps a task from starting.
-func (e *Engine) nodeHold(t *tenant, position int64, at time.Time, started bool) *client.Hold {
+func (e *Engine) nodeHold(t *tenant, works bool, rate flow.Rate, position int64, at time.Time, started bool) *client.Hold {
 	hold, full := &client.Hold{Position: position}, t.lineStuck || !e.hasRoom(t)
-	switch rate := e.gate.limiter.Rate(); {
-	case !e.gate.active:
+	switch {
+	case !works:
 		hold.Limit, hold.Value = "task_worker_enabled", "false"
 	case t.callWaiters.Len() > 0 && (started || full):
 		hold.Limit, hold.Value = "max_calls_in_flight", strconv.Itoa(e.Settings.MaxCallsInFlight)
@@ -138,9 +145,8 @@ func (e *Engine) nodeHold(t *tenant, position int64, at time.Time, started bool)
 }
 
 // throughGate estimates when the task rate limit lets the tenant's nth task from now start.
-func (e *Engine) throughGate(t *tenant, n int64, now time.Time) time.Time {
-	limiter := e.gate.limiter
-	if limiter.Rate().Limit == 0 {
+func (e *Engine) throughGate(t *tenant, n int64, rate flow.Rate, now time.Time) time.Time {
+	if rate.Limit == 0 {
 		return now
 	}
 	// Other orgs that are waiting take their turns in between.
@@ -151,7 +157,7 @@ func (e *Engine) throughGate(t *tenant, n int64, now time.Time) time.Time {
 		}
 	}
 	share := float64(max(weight, t.ready.Weight, 1)) / float64(max(1, t.ready.Weight))
-	return limiter.Due(now).Add(time.Duration(min(float64(max(0, n-1))*share*float64(limiter.Rate().Interval()), 1<<62)))
+	return e.gate.limiter.Due(now).Add(time.Duration(min(float64(max(0, n-1))*share*float64(rate.Interval()), 1<<62)))
 }
 
 // A cadence measures how many of an org's tasks pass the gate for each of its

@@ -68,11 +68,10 @@ func (e *Engine) limitHold(org *directory.Org, row *store.Run) (*client.Hold, er
 	if err != nil {
 		return nil, err
 	}
-	e.mu.Lock()
-	now := time.Now()
-	hold := e.tenant(org, now).limitHold(limitQuery{w.Lane, q.Claims, ahead + 1}, now)
-	e.mu.Unlock()
-	hold.Holders, err = e.holders(org, true, flow.Claim{Rule: hold.Limit, Key: hold.Key})
+	hold, err := e.consultHold(org, question{Limit: &limitQuery{w.Lane, q.Claims, ahead + 1}})
+	if err == nil {
+		hold.Holders, err = e.holders(org, true, flow.Claim{Rule: hold.Limit, Key: hold.Key})
+	}
 	return hold, err
 }
 

@@ -25,6 +25,7 @@ type lockName struct {
 // A claim is the sole right to use a key. A nil claim is a request without one.
 type claim struct {
 	store.StartKey
+	store  *store.Store
 	unlock func()
 }
 
@@ -41,7 +42,7 @@ func (e *Engine) claim(drafts []*draft, key string) (_ *claim, first int64, err 
 		// Sorting the members makes a retry from a client with unordered maps the same request.
 		digest.Write(append(value.Of(d.Input.Value()).Encoded(), '\n'))
 	}
-	c := &claim{StartKey: store.StartKey{Family: drafts[0].row.Family, Key: key, Digest: digest.Sum(nil)}}
+	c := &claim{store: e.Store, StartKey: store.StartKey{Family: drafts[0].row.Family, Key: key, Digest: digest.Sum(nil)}}
 	c.unlock = e.keys.lock(lockName{c.Family, key})
 	used, err := e.Store.StartKey(c.Family, key)
 	if errors.Is(err, store.ErrNotFound) {
@@ -79,4 +80,13 @@ func (c *claim) release() {
 	if c != nil {
 		c.unlock()
 	}
+}
+
+// forestalled reports whether a commit failed because another node has just used the key.
+func (c *claim) forestalled(err error) bool {
+	if c == nil || !errors.Is(err, store.ErrConflict) {
+		return false
+	}
+	_, err = c.store.StartKey(c.Family, c.Key)
+	return err == nil
 }

@@ -67,10 +67,11 @@ func (e *Engine) ruleUse(org *directory.Org, named bool, rule string) (view clie
 	if err != nil {
 		return view, err
 	}
-	e.mu.Lock()
-	now := time.Now()
-	state := e.tenant(org, now).ruleState(ruleQuery{named, rule, held}, now)
-	e.mu.Unlock()
+	f, err := e.consult(org, question{Rule: &ruleQuery{named, rule, held}}, viewPatience)
+	if err != nil {
+		return view, err
+	}
+	state := f.Rule
 	view = client.LimitUse{KeyUse: viewKeyUse(state.All), Keys: []client.LimitKey{}}
 	for _, use := range state.Keys {
 		key := client.LimitKey{Key: use.Key, KeyUse: viewKeyUse(use)}

@@ -1,11 +1,17 @@
 package engine
 
-import "time"
+import (
+	"math"
+	"time"
+
+	"github.com/weir/weir/internal/store"
+)
 
 // lineUp takes in a run that the quotas have admitted.
 func (e *Engine) lineUp(r *run, a admission, now time.Time) {
 	t := r.tenant
 	r.admitted, r.admission = true, a
+	t.lined++
 	// A key may let a run go after others of a lower priority have lined up.
 	at := t.line.Len()
 	for at > 0 && t.line.At(at-1).admission.Priority != a.Priority && t.line.At(at-1).rank() > r.rank() {
@@ -19,6 +25,14 @@ func (e *Engine) lineUp(r *run, a admission, now time.Time) {
 	} else {
 		e.ticketHead(r.tenant, now)
 	}
+}
+
+// leaveLine returns what the run was admitted with.
+func (r *run) leaveLine() admission {
+	a := r.admission
+	r.admitted, r.admission = false, admission{}
+	r.tenant.lined--
+	return a
 }
 
 func (r *run) rank() int64 { return r.tenant.backlog.Rank(r.admission.Priority, r.id) }
@@ -71,4 +85,20 @@ func (e *Engine) recall(t *tenant, rank int64, now time.Time) {
 			e.enqueue(r)
 		}
 	}
+}
+
+// standDown gives other nodes the runs that this one is no longer going to get on with.
+func (e *Engine) standDown(now time.Time) {
+	if len(e.peers) == 0 {
+		return
+	}
+	for t := range e.monitor.busy {
+		e.recall(t, math.MinInt64, now)
+		for _, r := range t.live {
+			if r.saved.Status == store.Waiting {
+				e.post(r, mail{letter: letter{Kind: review}})
+			}
+		}
+	}
+	e.keepInTouch(now)
 }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/store"
@@ -15,44 +17,74 @@ const (
 	loadTime = time.Millisecond
 )
 
-// crave asks the writer to load runs for the tenant, now or when some are due.
+// crave asks the writer to admit or load runs for the tenant, now or when some are due.
 func (e *Engine) crave(t *tenant, now time.Time) {
-	if t.hungry || e.phase != serving {
+	if t.hungry || !e.tends() {
 		return
 	}
-	due := fromMicros(t.timerAt)
-	if t.backlog.Admitted() <= lineLength/2 && !t.lineStuck {
-		admit := t.backlog.Due(now)
-		if !admit.IsZero() && admit.Before(t.breather) {
-			admit = t.breather
+	admit := e.admissionDue(t, now)
+	due := sooner(admit, e.loadingDue(t, now))
+	if reached := !due.IsZero() && !due.After(now); reached && !e.hasRoom(t) {
+		if e.starve(t); len(e.peers) == 0 {
+			return
 		}
-		due = sooner(due, admit)
+		due = admit // the others may have room
+	}
+	switch {
+	case !due.IsZero() && !due.After(now):
+		t.hungry = true
+		e.hungry.PushBack(t)
+		e.writer.Signal()
+	case !due.Equal(t.alarm.at):
+		t.alarm.set(due, e.locked(func(now time.Time) {
+			t.alarm.rang()
+			e.crave(t, now)
+		}))
+	}
+}
+
+// tends is also true on a steward that is waiting for its last calls, so that the other nodes need not.
+func (e *Engine) tends() bool {
+	return e.phase == serving || e.phase == draining && e.steward && len(e.peers) > 0 && e.calls.running.Load() > 0
+}
+
+func (e *Engine) admissionDue(t *tenant, now time.Time) (due time.Time) {
+	if !e.steward {
+		return due
+	}
+	// The line is topped up when it is half empty, so that runs are read many at a time.
+	appetite := e.appetite()
+	here := appetite > 0 && t.lined <= appetite/2 && (len(e.peers) == 0 || e.hasRoom(t))
+	if !t.lineStuck && (here || e.roomElsewhere(t) > 0) {
+		if due = t.backlog.Due(now); !due.IsZero() && due.Before(t.breather) {
+			due = t.breather
+		}
 	}
 	if len(t.grants) < mostGrants {
 		due = sooner(due, t.waiters.Due(now))
 	}
 	if t.screenFrom == 0 {
-		due = sooner(due, t.burstAt)
+		return sooner(due, t.burstAt)
 	} else if !t.lineStuck {
+		return now
+	}
+	return due
+}
+
+func (e *Engine) loadingDue(t *tenant, now time.Time) time.Time {
+	due := fromMicros(t.timerAt)
+	switch {
+	case e.phase != serving:
+		return time.Time{}
+	case t.hasLetters:
+		return now
+	case t.runningFrom != 0:
 		due = now
 	}
-	switch {
-	case t.runningFrom == 0 && !t.hasLetters && (due.IsZero() || due.After(now)):
-		if !due.Equal(t.alarm.at) {
-			t.alarm.set(due, func() {
-				e.mu.Lock()
-				defer e.mu.Unlock()
-				t.alarm.rang()
-				e.crave(t, time.Now())
-			})
-		}
-	case e.hasRoom(t):
-		t.hungry = true
-		e.hungry.PushBack(t)
-		e.writer.Signal()
-	default:
-		e.starve(t)
+	if !due.IsZero() && due.Before(t.claimAfter) {
+		return t.claimAfter
 	}
+	return due
 }
 
 // load is the writer's work between commits. It unlocks while it reads.
@@ -80,12 +112,21 @@ func (e *Engine) load() {
 
 // feed loads what fits. Runs that have started go before those that have not.
 func (e *Engine) feed(t *tenant) error {
-	for _, source := range []func(*tenant) error{e.screen, e.settleBursts, e.grantWaiters, e.loadLetters, e.loadRunning, e.loadTimers, e.loadBacklog} {
-		if e.phase != serving || !e.hasRoom(t) {
-			break
+	for _, step := range [...]struct {
+		do     func(*tenant) error
+		admits bool
+	}{
+		{e.screen, true}, {e.settleBursts, true}, {e.grantWaiters, true},
+		{e.loadLetters, false}, {e.loadRunning, false}, {e.loadTimers, false}, {e.loadBacklog, true},
+	} {
+		may := e.phase == serving && e.hasRoom(t)
+		if step.admits {
+			may = e.steward && (may || len(e.peers) > 0 && e.tends())
 		}
-		if err := source(t); err != nil {
-			return err
+		if may {
+			if err := step.do(t); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -94,17 +135,25 @@ func (e *Engine) feed(t *tenant) error {
 // readPage reads rows while wanted says so, and returns the first that it left.
 func (e *Engine) readPage(rows iter.Seq2[*store.Run, error], wanted func(n int, row *store.Run) bool) (taken []*store.Run, left *store.Run, err error) {
 	e.mu.Unlock()
-	defer e.mu.Lock()
-	for row, err := range rows {
-		if err != nil {
-			return nil, nil, err
+	for row, failure := range rows {
+		if err = failure; err != nil {
+			break
 		}
 		if len(taken) == page || !wanted(len(taken), row) {
-			return taken, row, nil
+			left = row
+			break
 		}
 		taken = append(taken, row)
 	}
-	return taken, nil, nil
+	err = e.learn(taken, err)
+	e.mu.Lock()
+	if err == nil && slices.ContainsFunc(taken, func(row *store.Run) bool { return row.Status == store.Pending }) {
+		err = e.hearOthers()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return taken, left, nil
 }
 
 // install puts a row into memory. Its values are read in its first turn.
@@ -118,21 +167,46 @@ func (e *Engine) install(r *run, row *store.Run) {
 	} else {
 		e.moveIn(r, e.rowFootprint(row))
 	}
+	if row.Status == store.Pending && row.Owner != 0 {
+		e.lineUpLent(r, time.Now())
+	} else if r.tenant.lent[r.id] != nil && row.Status == store.Pending {
+		e.takeBack(r.tenant, r.id, time.Now()) // its node has gone
+	}
 }
 
 // wakeAll gives turns to the rows that fit, and returns the first that does not.
-func (e *Engine) wakeAll(t *tenant, rows []*store.Run, left *store.Run) *store.Run {
-	for _, row := range rows {
-		if t.live[row.ID] == nil && !e.takes(t, row) {
-			return row
-		}
-		if t.live[row.ID] == nil {
+func (e *Engine) wakeAll(t *tenant, rows []*store.Run, left *store.Run) (*store.Run, error) {
+	ours, err := e.claimRows(t, rows)
+	for _, read := range rows {
+		switch row := ours[read.ID]; {
+		case err != nil || row != nil && t.live[row.ID] == nil && !e.takes(t, row):
+			return read, err
+		case row != nil && t.live[row.ID] == nil:
 			r := &run{engine: e, tenant: t, id: row.ID}
 			e.install(r, row)
 			e.enqueue(r)
 		}
 	}
-	return left
+	return left, nil
+}
+
+// claimPause is how long a node that has enough ready tasks leaves due runs to the others.
+const claimPause = 50 * time.Millisecond
+
+// helping returns how many due runs the node takes at a time.
+func (e *Engine) helping(t *tenant) int {
+	now := time.Now()
+	switch most := max(e.appetite(), 1); {
+	case now.Before(t.claimAfter):
+		return 0
+	case len(e.peers) == 0 || e.gate.limiter.Rate().Limit == 0:
+		return page
+	case int64(t.ready.Len()) >= most:
+		t.claimAfter = now.Add(claimPause)
+		fallthrough
+	default:
+		return int(most)
+	}
 }
 
 // The loaders clear a cursor before they read and Offer what they leave, since
@@ -143,15 +217,20 @@ func (e *Engine) loadRunning(t *tenant) error {
 	if from == 0 {
 		return nil
 	}
+	most := e.helping(t)
+	if most == 0 {
+		return nil
+	}
 	t.runningFrom = 0
-	rows, left, err := e.readPage(e.Store.Loader.Running(t.id, from), func(int, *store.Run) bool { return true })
+	rows, left, err := e.readPage(e.Store.Loader.Running(t.id, from), func(n int, _ *store.Run) bool { return n < most })
 	if err != nil {
 		left = &store.Run{ID: from, Standing: store.Standing{Status: store.Running}}
 	}
-	if left = e.wakeAll(t, rows, left); left != nil {
+	left, failure := e.wakeAll(t, rows, left)
+	if left != nil {
 		t.offer(left.ID, left.Standing, time.Now())
 	}
-	return err
+	return cmp.Or(err, failure)
 }
 
 func (e *Engine) loadTimers(t *tenant) error {
@@ -159,14 +238,18 @@ func (e *Engine) loadTimers(t *tenant) error {
 	if at == 0 || at > now {
 		return nil
 	}
+	most := e.helping(t)
+	if most == 0 {
+		return nil
+	}
 	// An offer of any timer that is due by now lowers this mark.
 	mark := store.Timer{At: now + 1}
 	t.timerFrom, t.timerAt = mark, 0
-	rows, left, err := e.readPage(e.Store.Loader.Timers(t.id, from), func(_ int, row *store.Run) bool { return row.WakeAt <= now })
+	rows, left, err := e.readPage(e.Store.Loader.Timers(t.id, from), func(n int, row *store.Run) bool { return n < most && row.WakeAt <= now })
 	if err != nil {
 		left = &store.Run{ID: from.Run, Standing: store.Standing{WakeAt: max(from.At, 1)}}
 	}
-	left = e.wakeAll(t, rows, left)
+	left, failure := e.wakeAll(t, rows, left)
 	if t.timersBehind = left != nil && left.WakeAt <= now; left == nil {
 		return nil
 	}
@@ -176,7 +259,7 @@ func (e *Engine) loadTimers(t *tenant) error {
 	if t.timerAt == 0 || left.WakeAt < t.timerAt {
 		t.timerAt = left.WakeAt
 	}
-	return err
+	return cmp.Or(err, failure)
 }
 
 func (e *Engine) loadLetters(t *tenant) error {
@@ -186,17 +269,24 @@ func (e *Engine) loadLetters(t *tenant) error {
 	after := t.letterAfter
 	t.hasLetters = false
 	e.mu.Unlock()
-	letters, err := e.Store.Loader.Letters(t.id, after, page)
+	letters, err := e.Store.Loader.Letters(t.id, after, page, e.shared)
 	e.mu.Lock()
 	rewound := t.letterAfter != after
 	t.hasLetters = t.hasLetters || err != nil || len(letters) == page
+	var told []int64
 	for _, l := range letters {
+		if !rewound {
+			t.letterAfter = l.ID
+		}
 		m := mail{letterID: l.ID}
 		if decoding.Unmarshal(l.Data, &m.letter) != nil {
 			m.letter = letter{Kind: review}
 		}
-		if e.post(e.reach(t, l.Run), m); !rewound {
-			t.letterAfter = l.ID
+		if t.live[l.Run] != nil || e.claims(l.Standing) {
+			e.post(e.reach(t, l.Run), m)
+		} else if node := e.holder(l.Standing); !slices.Contains(told, node) && (node != 0 || !e.works()) {
+			told = append(told, node)
+			e.point(node, t, look{})
 		}
 	}
 	return err
@@ -204,18 +294,32 @@ func (e *Engine) loadLetters(t *tenant) error {
 
 // fetch reads the rows of runs that were reached by their number.
 func (e *Engine) fetch(runs []*run) {
-	rows, errs := make([]*store.Run, len(runs)), make([]error, len(runs))
 	e.mu.Unlock()
-	for i, r := range runs {
-		rows[i], errs[i] = e.Store.Loader.Run(r.tenant.id, r.id)
-	}
+	rows, errs := e.readRuns(runs)
 	e.mu.Lock()
+	var deaf error
+	if slices.ContainsFunc(rows, func(row *store.Run) bool { return row != nil && row.Status == store.Pending }) {
+		deaf = e.hearOthers()
+	}
 	for i, r := range runs {
 		switch t := r.tenant; {
+		case deaf != nil:
+			r.loading, r.failure = false, deaf
+			e.later(t, func(time.Time) {})
+		case errs[i] == nil && e.shared && e.holder(rows[i].Standing) != e.Cluster.ID():
+			e.handOn(r, e.holder(rows[i].Standing), time.Now())
+		case errs[i] == nil && !e.claims(rows[i].Standing):
+			e.handOn(r, 0, time.Now()) // this node is the steward, and has yet to take over
 		case errs[i] == nil:
 			e.install(r, rows[i])
 		case errors.Is(errs[i], store.ErrNotFound):
 			r.loading, r.failure = false, noRun(e.Name(r.id))
+			for _, m := range r.mail {
+				if c := new(change); m.letterID != 0 { // its run has been deleted
+					c.ops.DeleteLetter(m.letterID)
+					e.submit(c)
+				}
+			}
 		default:
 			r.loading, r.failure = false, errs[i]
 			e.later(t, func(now time.Time) { t.runningFrom, t.timerFrom, t.timerAt = 1, store.Timer{}, 1 })

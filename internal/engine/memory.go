@@ -89,8 +89,11 @@ func (e *Engine) rest(r *run, now time.Time) {
 		if r.restless.IsZero() {
 			r.restless = now.Add(linger)
 		}
-		worthKeeping := r.bytes > costlyToLoad || r.row.HeldBy == heldByLimit || !wake.IsZero() && wake.Before(r.restless)
-		if r.row.Status != store.Waiting || !worthKeeping || !now.Before(r.restless) || e.bytes > e.Settings.MaxLiveRunMemory/2 {
+		if r.row.Status != store.Waiting || !r.worthKeeping(r.bytes, r.restless) || !now.Before(r.restless) || e.bytes > e.Settings.MaxLiveRunMemory/2 {
+			if r.saved.Owner != 0 {
+				e.disown(r)
+				return
+			}
 			e.moveOut(r, now)
 			r.tenant.offer(r.id, r.saved, now)
 			e.crave(r.tenant, now)
@@ -101,6 +104,11 @@ func (e *Engine) rest(r *run, now time.Time) {
 	if e.phase == serving && !wake.Equal(r.alarm.at) {
 		r.alarm.set(wake, r.ring)
 	}
+}
+
+// worthKeeping reports whether a waiting run of some size is better kept in memory until a time.
+func (r *run) worthKeeping(size int64, until time.Time) bool {
+	return size > costlyToLoad || r.row.HeldBy == heldByLimit || !r.wake.IsZero() && r.wake.Before(until)
 }
 
 func (r *run) ring() {
@@ -138,6 +146,7 @@ func (e *Engine) moveOut(r *run, now time.Time) {
 // offer moves the tenant's cursors back, so that a run on disk is found again.
 func (t *tenant) offer(id int64, s store.Standing, now time.Time) {
 	switch {
+	case s.Lane != "" && s.Owner != 0:
 	case s.Lane == screenLane:
 		t.screenFrom = min(cmp.Or(t.screenFrom, id), id)
 	case s.Lane != "" && s.Lane != limboLane:
@@ -180,13 +189,22 @@ func (e *Engine) discard(turn *turn, now time.Time) {
 	if r.admitted {
 		e.withdraw(r, now)
 	}
-	e.matchLane(r, r.saved.Lane, now)
+	lent := r.saved.Status == store.Pending && r.saved.Owner != 0
+	if lent {
+		e.matchLane(r, "", now)
+	} else if e.steward {
+		e.matchLane(r, r.saved.Lane, now)
+	}
 	e.moveOut(r, now)
 	e.advanceLine(t, now)
 	if !r.stored {
-		t.notify(r.id, nil)
+		e.notify(r.id, nil)
 	} else if !errors.Is(turn.failed, errStopping) {
-		e.later(t, func(now time.Time) { t.offer(r.id, r.saved, now) })
+		e.later(t, func(now time.Time) {
+			if t.offer(r.id, r.saved, now); r.saved.Owner != 0 {
+				e.reach(t, r.id) // no other node would, while this one is its owner
+			}
+		})
 	}
 }
 

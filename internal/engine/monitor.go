@@ -86,15 +86,17 @@ func (e *Engine) pulse() {
 	for t := range m.busy {
 		v.OldestWait = max(v.OldestWait, e.weigh(t, now))
 		v.Ready, m.weight = v.Ready+t.load.ready, m.weight+t.load.weight
-		if t.trend.Add(t.tally(now)); len(t.live) == 0 && t.backlog.Waiting() == 0 && t.load.ready == 0 {
+		if t.trend.Add(t.tally(now)); len(t.live) == 0 && e.waiting(t) == 0 && t.load.ready == 0 {
 			t.busy = false
 			delete(m.busy, t)
 		}
 	}
 	e.observe(now, v)
 	e.relieve(now)
+	e.keepInTouch(now)
+	e.expireReservations(now)
 	next := busyPulse
-	if m.drowsy = !m.stirred && m.committing.IsZero() && v.Ready == 0; m.drowsy {
+	if m.drowsy = !m.stirred && m.committing.IsZero() && v.Ready == 0 && len(e.peers) == 0; m.drowsy {
 		next = idlePulse
 	}
 	m.stirred = false
@@ -112,7 +114,7 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 		}
 	}
 	if t.work.Len() > 0 {
-		count(int64(t.work.Len())-t.backlog.Admitted(), t.work.Front().queuedAt) // the admitted are counted below
+		count(int64(t.work.Len())-t.lined, t.work.Front().queuedAt) // the admitted are counted below
 	}
 	if first := l.computing.Front(); first != nil {
 		count(int64(l.computing.Len()-runtime.GOMAXPROCS(0)), first.Value.(time.Time))
@@ -127,8 +129,8 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 		if due := fromMicros(t.timerAt); t.timersBehind && due.Before(now) {
 			count(page, due) // more are due than one load took; how many more is not known
 		}
-		count(t.backlog.Startable(now)+t.backlog.Admitted(), cmp.Or(l.lastBegun, e.booted))
 	}
+	count(e.backlogLoad(t, now))
 	count(t.deliveries.backlog-l.ready, t.deliveries.oldest) // the runs of deferred events are mostly counted above
 	if l.ready == 0 {
 		l.since = time.Time{}
@@ -136,6 +138,18 @@ func (e *Engine) weigh(t *tenant, now time.Time) time.Duration {
 	}
 	l.weight, l.since = max(1, t.work.Weight), cmp.Or(l.since, now)
 	return min(now.Sub(oldest), now.Sub(l.since))
+}
+
+// backlogLoad counts the pending runs that no limit holds, and says since when the oldest has waited.
+func (e *Engine) backlogLoad(t *tenant, now time.Time) (int64, time.Time) {
+	if !e.steward {
+		tally := e.tallies[t.id]
+		return tally.Load, now.Add(-tally.Since)
+	}
+	if works, rate := e.fleet(); !works || rate.Limit > 0 && !e.Settings.Throttle.CountLimitedTasks {
+		return 0, now
+	}
+	return t.backlog.Startable(now) + t.backlog.Admitted(), cmp.Or(t.load.lastBegun, e.booted)
 }
 
 // relieve helps the reasons that would not pass while nothing happens.

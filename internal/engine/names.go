@@ -46,10 +46,24 @@ func (e *Engine) Number(id string) (int64, bool) {
 
 func noRun(id string) error { return problem.NotFound("there is no run %.64s", id) }
 
+// Nodes that share a store each have a stripe of every cycle of numbers, which
+// lasts half a millisecond. A stripe holds the largest batch.
+const (
+	stripe = 1 << 14
+	cycle  = 32 * stripe
+)
+
 // newIDs returns the first of n consecutive numbers. They follow the clock, so
 // that none is used twice even when the newest runs have been deleted.
 func (e *Engine) newIDs(now time.Time, n int) int64 {
 	first := max(e.lastID+1, firstID(now))
+	if e.shared {
+		first = max(e.lastID+1, firstID(now.Add(e.Cluster.Skew()))/cycle*cycle)
+		own := first/cycle*cycle + e.Cluster.Seat()*stripe
+		if first = max(first, own); first+int64(n) > own+stripe {
+			first = own + cycle
+		}
+	}
 	e.lastID = first + int64(n) - 1
 	return first
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -12,65 +11,15 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// An order is something that a caller wants done to a run in its turn. The
-// caller is answered once the result is on disk.
-type order struct {
-	do    func(r *run, now time.Time) error // its error refuses the order
-	reply chan reply
-	// patient holds the answer back until the run has looked for new events.
-	patient bool
-}
-
-type reply struct {
-	row *store.Run
-	err error
-}
-
-func (e *Engine) order(ctx context.Context, org *directory.Org, id int64, o *order) (*store.Run, error) {
-	o.reply = make(chan reply, 1)
-	e.mu.Lock()
-	if e.phase == stopped {
-		e.mu.Unlock()
-		return nil, errStopping
-	}
-	e.post(e.reach(e.tenant(org, time.Now()), id), mail{order: o})
-	e.mu.Unlock()
-	select {
-	case reply := <-o.reply:
-		return reply.row, reply.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (r *run) obey(o *order, now time.Time) {
-	if err := o.do(r, now); err != nil {
-		o.reply <- reply{err: err}
-	} else {
-		r.change().orders = append(r.change().orders, o)
-	}
-}
-
-// holdPatient keeps the orders that wait for a look out of a change.
-func (r *run) holdPatient(c *change) {
-	if r.looks == 0 {
-		c.orders, r.patient = append(c.orders, r.patient...), nil
-		return
-	}
-	c.orders = slices.DeleteFunc(c.orders, func(o *order) bool {
-		if o.patient {
-			r.patient = append(r.patient, o)
-		}
-		return o.patient
-	})
-}
-
-func (e *Engine) steer(ctx context.Context, org *directory.Org, id string, do func(*run, time.Time) error) (*client.Run, error) {
-	number, ok := e.Number(id)
-	if !ok {
+func (e *Engine) steer(ctx context.Context, org *directory.Org, id string, i instruction) (*client.Run, error) {
+	var ok bool
+	if i.Run, ok = e.Number(id); !ok {
 		return nil, noRun(id)
 	}
-	row, err := e.order(ctx, org, number, &order{do: do})
+	row, err := e.order(ctx, org, i)
+	if err == nil && row == nil {
+		row, err = e.row(org, id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -79,20 +28,38 @@ func (e *Engine) steer(ctx context.Context, org *directory.Org, id string, do fu
 
 // Cancel ends a run, and the children that it awaits.
 func (e *Engine) Cancel(ctx context.Context, org *directory.Org, id, by string) (*client.Run, error) {
-	return e.steer(ctx, org, id, func(r *run, now time.Time) error {
-		switch {
-		case r.row.Status == store.Cancelled:
-		case r.row.Status.Ended():
-			return r.cannot("cancelled")
-		default:
-			r.cancel("cancelled by "+by, now)
-		}
-		return nil
-	})
+	return e.steer(ctx, org, id, instruction{Verb: toCancel, By: by})
+}
+
+// Suspend starts no more of a run's tasks. Its calls in flight finish, and
+// their results are kept.
+func (e *Engine) Suspend(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
+	return e.steer(ctx, org, id, instruction{Verb: toSuspend})
+}
+
+// Resume undoes Suspend. A run that had not started gets its old place in its lane.
+func (e *Engine) Resume(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
+	return e.steer(ctx, org, id, instruction{Verb: toResume})
+}
+
+// Retry continues a faulted run from the task that failed.
+func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
+	return e.steer(ctx, org, id, instruction{Verb: toRetry})
 }
 
 func (r *run) cannot(verb string) error {
 	return problem.Conflict("the run %s is %s, so it cannot be %s", r.ID(), r.row.Status, verb)
+}
+
+func (r *run) cancelFor(by string, now time.Time) error {
+	switch {
+	case r.row.Status == store.Cancelled:
+	case r.row.Status.Ended():
+		return r.cannot("cancelled")
+	default:
+		r.cancel("cancelled by "+by, now)
+	}
+	return nil
 }
 
 func (r *run) cancel(reason string, now time.Time) {
@@ -104,55 +71,45 @@ func (r *run) cancel(reason string, now time.Time) {
 	r.end(store.Cancelled, &interp.Outcome{}, reason, now)
 }
 
-// Suspend starts no more of a run's tasks. Its calls in flight finish, and
-// their results are kept.
-func (e *Engine) Suspend(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, func(r *run, now time.Time) error {
-		if r.row.Status.Ended() {
-			return r.cannot("suspended")
-		}
-		if r.row.Status != store.Suspended {
-			r.row.Status, r.row.Lane = store.Suspended, ""
-			r.announce("suspended", now, nil)
-		}
-		return nil
-	})
+func (r *run) suspend(now time.Time) error {
+	if r.row.Status.Ended() {
+		return r.cannot("suspended")
+	}
+	if r.row.Status != store.Suspended {
+		r.row.Status, r.row.Lane = store.Suspended, ""
+		r.announce("suspended", now, nil)
+	}
+	return nil
 }
 
-// Resume undoes Suspend. A run that had not started gets its old place in its lane.
-func (e *Engine) Resume(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, func(r *run, now time.Time) error {
-		switch {
-		case r.row.Status.Ended():
-			return r.cannot("resumed")
-		case r.row.Status != store.Suspended:
-			return nil
-		case r.machine == nil:
-			r.requeue(now)
-		default:
-			r.row.Status, r.wake = store.Running, now
-		}
-		r.announce("resumed", now, nil)
+func (r *run) resume(now time.Time) error {
+	switch {
+	case r.row.Status.Ended():
+		return r.cannot("resumed")
+	case r.row.Status != store.Suspended:
 		return nil
-	})
+	case r.machine == nil:
+		r.requeue(now)
+	default:
+		r.row.Status, r.wake = store.Running, now
+	}
+	r.announce("resumed", now, nil)
+	return nil
 }
 
-// Retry continues a faulted run from the task that failed.
-func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, func(r *run, now time.Time) error {
-		if r.row.Status != store.Faulted {
-			return r.cannot("retried; only a faulted run can")
-		}
-		if err := e.Admits(org); err != nil {
-			return err
-		}
-		if err := r.revive(now); err != nil {
-			return err
-		}
-		r.retrace(now)
-		r.announce("resumed", now, nil)
-		return nil
-	})
+func (r *run) retry(now time.Time) error {
+	if r.row.Status != store.Faulted {
+		return r.cannot("retried; only a faulted run can")
+	}
+	if err := r.engine.Admits(r.tenant.org.Load()); err != nil {
+		return err
+	}
+	if err := r.revive(now); err != nil {
+		return err
+	}
+	r.retrace(now)
+	r.announce("resumed", now, nil)
+	return nil
 }
 
 // revive undoes a run's fault. One with concurrency keys waits for them like a new run.

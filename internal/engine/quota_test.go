@@ -341,9 +341,9 @@ func TestTheEmailAfterTheLimitFaults(t *testing.T) {
 		if run.Status != client.Faulted || !strings.Contains(run.Error.Detail, "email 10001, and the org's emails limit is 10000/24h") || len(r.seen()) != 10_000 {
 			t.Errorf("%s after %d emails: %+v", run.Status, len(r.seen()), run.Error)
 		}
-		used := slices.IndexFunc(r.Usage(org.org()).Quotas, func(q client.QuotaUse) bool { return q.Name == "emails" && q.Used == 10_000 })
+		used := slices.IndexFunc(must(r.Usage(org.org())).Quotas, func(q client.QuotaUse) bool { return q.Name == "emails" && q.Used == 10_000 })
 		if used < 0 {
-			t.Errorf("usage: %+v", r.Usage(org.org()))
+			t.Errorf("usage: %+v", must(r.Usage(org.org())))
 		}
 		time.Sleep(24*time.Hour + time.Second)
 		org.complete(org.start("mail", `{"n": 1}`))

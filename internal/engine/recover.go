@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/weir/weir/internal/flow"
@@ -22,45 +24,67 @@ func (e *Engine) recover() (err error) {
 	if e.names, err = loadNames(e.Store); err != nil {
 		return err
 	}
-	if err := e.finishWrites(now); err != nil {
-		return err
-	}
 	if e.lastID, err = e.Store.LastRunID(); err != nil {
 		return err
 	}
 	for _, org := range e.Directory.Orgs() {
-		t := e.tenant(org, now)
-		t.runningFrom, t.timerAt, t.hasLetters = 1, 1, true
+		if t := e.tenant(org, now); !e.shared { // a sweep finds what there is for a node among others
+			t.runningFrom, t.timerAt, t.hasLetters = 1, 1, true
+		}
 	}
 	if err := e.restoreLimiter(now); err != nil {
 		return err
 	}
-	if err := (restoration{e, e.Store.Reader, now}).restore(); err != nil {
+	if e.Cluster.IsSteward() {
+		e.mu.Lock()
+		err := e.takeOver()
+		if e.mu.Unlock(); err != nil {
+			return err
+		}
+	}
+	if err := e.restoreThrottle(now); err != nil {
 		return err
 	}
-	if err := e.restoreDelivery(); err != nil {
-		return err
-	}
-	return e.restoreThrottle(now)
+	return e.readSettings(true)
 }
 
-// finishWrites completes what a crash can leave half done by design.
-func (e *Engine) finishWrites(now time.Time) error {
+// unstageAll completes the batches that a crash has left half done.
+func (e *Engine) unstageAll() error {
 	staged, err := e.Store.Staged()
-	if err != nil {
+	if err != nil || len(staged) == 0 {
 		return err
 	}
 	var ops store.Ops
 	for _, rows := range staged {
 		ops.Unstage(rows)
 	}
-	ops.SpendReservation(now)
-	return e.Store.Commit(&ops)
+	if err = e.Store.Commit(&ops); err != nil {
+		return err
+	}
+	last := staged[len(staged)-1]
+	e.PassID(last[len(last)-1].ID)
+	return nil
 }
 
 func (e *Engine) restoreLimiter(now time.Time) error {
+	if e.ledger.Quota = tasksQuota; e.shared {
+		// Each node has a limit of its own, and is the same node after a restart if it has the same folder.
+		host, _ := os.Hostname()
+		folder, _ := filepath.Abs(e.Settings.Data)
+		e.ledger.Key = host + " " + folder
+	}
+	var ops store.Ops
+	ops.SpendReservation(e.ledger, now)
+	if err := e.Store.Commit(&ops); err != nil {
+		return err
+	}
 	var tasks []flow.Grant
-	if err := visit(e.Store.Grants(tasksQuota, now), func(g store.Grant) { tasks = append(tasks, g.Grant) }); err != nil {
+	err := visit(e.Store.Grants(tasksQuota, now), func(g store.Grant) {
+		if g.Key == e.ledger.Key || g.Key == "" {
+			tasks = append(tasks, g.Grant)
+		}
+	})
+	if err != nil {
 		return err
 	}
 	rate := flow.Rate{Limit: int64(e.Settings.RateLimit), Period: time.Duration(e.Settings.RateLimitPeriod) * time.Second}
@@ -68,5 +92,6 @@ func (e *Engine) restoreLimiter(now time.Time) error {
 	return nil
 }
 
-// tenantOf also finds an org that has been deleted, and left records behind.
+// tenantOf also finds an org that has been deleted, and left records behind. Under
+// the mutex it is only for an org that the directory is known to have read.
 func (e *Engine) tenantOf(org int64) *tenant { return e.tenant(e.Directory.OrgByID(org), e.booted) }

@@ -86,7 +86,7 @@ func (t *turn) startPromptly(f *interp.Frame, now time.Time) bool {
 	e, q := t.engine, f.Request
 	e.mu.Lock()
 	at := time.Now() // the turn's clock may be behind what the limits have seen
-	if t.tenant.enlisting > 0 || !t.tenant.waiters.Free(at, q.Claims) {
+	if !e.steward || t.tenant.enlisting > 0 || !t.tenant.waiters.Free(at, q.Claims) {
 		e.mu.Unlock()
 		return false
 	}
@@ -153,7 +153,8 @@ func (r *run) granted(g *grant, now time.Time) {
 	e := r.engine
 	e.mu.Lock()
 	known := r.tenant.grants[grantKey{g.ID, g.Round}]
-	usable := now.Sub(time.UnixMicro(g.At)) < grantLife && known != nil && !known.suspect && e.gate.active && r.row.Status != store.Suspended
+	// Only the steward knows of doubts. But a node's death takes longer than a grant's life.
+	usable := now.Sub(time.UnixMicro(g.At).Add(-e.skew())) < grantLife && (!e.steward || known != nil && !known.suspect) && e.works() && r.row.Status != store.Suspended
 	e.mu.Unlock()
 	if r.waiting.PushFront(f); !usable {
 		r.withdraw(f.Request)

@@ -10,7 +10,7 @@ import (
 )
 
 // A restoration rebuilds what every org's limits know from the store alone:
-// windows, pauses, slots, grants and lanes. It loads no run.
+// windows, pauses, slots, grants and lanes. It loads no run, and is called without the mutex.
 type restoration struct {
 	*Engine
 	from *store.Reader
@@ -18,7 +18,7 @@ type restoration struct {
 }
 
 func (r restoration) restore() error {
-	for _, step := range []func() error{r.windows, r.pauses, r.slots, r.grants, r.lanes} {
+	for _, step := range []func() error{r.windows, r.pauses, r.slots, r.grants, r.lanes, r.loans} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -36,16 +36,24 @@ func visit[T any](items iter.Seq2[T, error], each func(T)) error {
 	return nil
 }
 
+// with changes one tenant.
+func (r restoration) with(org int64, change func(*tenant)) {
+	known := r.Directory.OrgByID(org)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(r.tenant(known, r.now))
+}
+
 func (r restoration) windows() error {
-	for quota, restore := range map[string]func(store.Grant){
-		runsQuota:   func(g store.Grant) { r.tenantOf(g.Org).backlog.RestoreStart(r.now, g.Key, g.Grant, g.Memory) },
-		emailsQuota: func(g store.Grant) { r.tenantOf(g.Org).emails.Restore(r.now, g.Grant, g.Memory) },
-		limitsQuota: func(g store.Grant) {
+	for quota, restore := range map[string]func(*tenant, store.Grant){
+		runsQuota:   func(t *tenant, g store.Grant) { t.backlog.RestoreStart(r.now, g.Key, g.Grant, g.Memory) },
+		emailsQuota: func(t *tenant, g store.Grant) { t.emails.Restore(r.now, g.Grant, g.Memory) },
+		limitsQuota: func(t *tenant, g store.Grant) {
 			rule, key, _ := strings.Cut(g.Key, " ")
-			r.tenantOf(g.Org).waiters.Keys.Restore(r.now, flow.Claim{Rule: rule, Key: key, Cost: g.N}, g.At)
+			t.waiters.Keys.Restore(r.now, flow.Claim{Rule: rule, Key: key, Cost: g.N}, g.At)
 		},
 	} {
-		if err := visit(r.from.Grants(quota, r.now), restore); err != nil {
+		if err := visit(r.from.Grants(quota, r.now), func(g store.Grant) { r.with(g.Org, func(t *tenant) { restore(t, g) }) }); err != nil {
 			return err
 		}
 	}
@@ -53,7 +61,9 @@ func (r restoration) windows() error {
 }
 
 func (r restoration) pauses() error {
-	return visit(r.from.Pauses(r.now), func(p store.Pause) { r.tenantOf(p.Org).waiters.Keys.Pause(r.now, p.Claim, p.Until) })
+	return visit(r.from.Pauses(r.now), func(p store.Pause) {
+		r.with(p.Org, func(t *tenant) { t.waiters.Keys.Pause(r.now, p.Claim, p.Until) })
+	})
 }
 
 func (r restoration) slots() error {
@@ -72,49 +82,71 @@ func (r restoration) slots() error {
 	}
 	err = visit(r.from.Slots(false), func(s store.Slot) {
 		delete(unowned, owner(s))
-		r.tenantOf(s.Org).keys(s.Named).Hold(s.Hold)
+		r.with(s.Org, func(t *tenant) { t.keys(s.Named).Hold(s.Hold) })
 	})
 	for _, s := range sharers {
-		t := r.tenantOf(s.Org)
 		if unowned[owner(s)] {
 			s = owner(s)
 			delete(unowned, s)
 		}
-		t.keys(s.Named).Hold(s.Hold)
-		t.cycles.again = true
+		r.with(s.Org, func(t *tenant) {
+			t.keys(s.Named).Hold(s.Hold)
+			t.cycles.again = true
+		})
 	}
 	return err
 }
 
 func (r restoration) grants() error {
 	return visit(r.from.GrantedWaiters(), func(w *store.Waiter) {
-		t, g := r.tenantOf(w.Org), &grant{suspect: true}
+		g := &grant{suspect: true}
 		_ = decoding.Unmarshal(w.Granted, g) // damaged, it holds nothing
-		for _, h := range g.Holds {
-			t.waiters.Keys.Hold(h)
-		}
-		for _, c := range g.Paced {
-			t.waiters.Keys.Reserve(r.now, c)
-		}
-		t.grants[grantKey{w.ID, w.Round}] = g
+		r.with(w.Org, func(t *tenant) {
+			for _, h := range g.Holds {
+				t.waiters.Keys.Hold(h)
+			}
+			for _, c := range g.Paced {
+				t.waiters.Keys.Reserve(r.now, c)
+			}
+			t.grants[grantKey{w.ID, w.Round}] = g
+		})
 	})
 }
 
 func (r restoration) lanes() error {
 	err := visit(r.from.Lanes(), func(l store.LaneSummary) {
-		t := r.tenantOf(l.Org)
-		if r.markBusy(t, r.now); !aside(l.Lane) {
-			t.backlog.RestoreLane(r.now, l.Lane, l.Waiting, l.Oldest, l.LastPlace)
-			return
-		}
-		t.backlog.SetAside(l.Waiting)
-		t.offer(l.Oldest, store.Standing{Lane: l.Lane}, r.now)
-		t.burstAt = time.UnixMicro(1)
+		r.with(l.Org, func(t *tenant) {
+			if r.markBusy(t, r.now); !aside(l.Lane) {
+				t.backlog.RestoreLane(r.now, l.Lane, l.Waiting, l.Oldest, l.LastPlace)
+				return
+			}
+			t.backlog.SetAside(l.Waiting)
+			t.offer(l.Oldest, store.Standing{Lane: l.Lane}, r.now)
+			t.burstAt = time.UnixMicro(1)
+		})
 	})
 	if err != nil {
 		return err
 	}
 	return visit(r.from.WaiterLanes(), func(l store.LaneSummary) {
-		r.tenantOf(l.Org).waiters.Add(r.now, l.Lane, l.Oldest, l.Waiting)
+		r.with(l.Org, func(t *tenant) { t.waiters.Add(r.now, l.Lane, l.Oldest, l.Waiting) })
+	})
+}
+
+func (r restoration) loans() error {
+	if !r.shared {
+		return nil
+	}
+	return visit(r.from.LentRuns(0), func(row *store.Run) {
+		var a admission
+		_ = decoding.Unmarshal(row.Admission, &a) // damaged, it holds nothing, and its node gives it back
+		r.with(row.Org, func(t *tenant) {
+			for _, h := range a.Holds {
+				t.backlog.Keys.Hold(h)
+			}
+			t.backlog.Remove(row.Lane)
+			t.backlog.RestoreAdmission(r.now, row.Source)
+			t.lend(row.ID, r.loanOf(row.Owner, row, a))
+		})
 	})
 }

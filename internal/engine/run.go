@@ -40,12 +40,16 @@ type run struct {
 	lane      string // in which the backlog counts it, if it does
 	admitted  bool
 	admission admission
-	tickets   int      // waiting for a permit or a call slot
-	ticketNo  int64    // of the newest
-	shelved   []ticket // set aside while its turn is slow
-	bytes     int64
-	alarm     alarm
-	restless  time.Time // until when it may stay in memory with nothing to do
+	// lent says that the steward has admitted it for this node to start, and loose
+	// that it began here at once, with no limit to tell. No backlog here counts either.
+	lent, loose bool
+	disowned    bool     // the commit under way leaves it to other nodes
+	tickets     int      // waiting for a permit or a call slot
+	ticketNo    int64    // of the newest
+	shelved     []ticket // set aside while its turn is slow
+	bytes       int64
+	alarm       alarm
+	restless    time.Time // until when it may stay in memory with nothing to do
 
 	// The rest belongs to whoever has its turn, or holds the mutex when nobody does.
 	row      store.Run

@@ -40,7 +40,9 @@ func (t *turn) save(now time.Time) {
 			t.shelf.notes.Steps = append(t.shelf.notes.Steps, [2]int64{g.At.UnixMicro() + 1, g.N})
 		}
 	}
-	row.Notes = t.shelf.encodeNotes()
+	if row.Notes = t.shelf.encodeNotes(); t.engine.shared {
+		t.own(now)
+	}
 	c.row = *row
 	c.row.History = t.shelf.seal(row.History)
 	if t.stored {

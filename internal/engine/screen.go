@@ -79,7 +79,7 @@ func (e *Engine) screenRows(t *tenant, rows []*store.Run) error {
 	for _, p := range s.passed {
 		t.leave(screenLane, p.row.Source, now)
 		t.join(p.row.Lane, p.row.Source, now)
-		e.arrive(t, p.row.ID, p.row.Standing, now)
+		e.arrive(t, p.row.ID, 1, p.row.Standing, now)
 	}
 	for _, b := range s.bursts {
 		t.burstAt = sooner(t.burstAt, fromMicros(b.Due))
@@ -89,9 +89,6 @@ func (e *Engine) screenRows(t *tenant, rows []*store.Run) error {
 }
 
 func (s *screening) decide(rows []*store.Run) error {
-	for _, row := range rows {
-		s.Catalog.ByID(row.Workflow) // so that its rules are known
-	}
 	s.rules = s.Catalog.Rules(s.org)
 	for _, row := range rows {
 		n, _ := s.openNotes(row.Notes) // the run's turn reports damage

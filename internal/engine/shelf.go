@@ -109,7 +109,7 @@ func (s *shelf) encodeNotes() []byte {
 	return s.seal(mustEncode(&s.notes))
 }
 
-func mustEncode[T notes | letter | fault.Fault | grant | []flow.Claim](record *T) []byte {
+func mustEncode[T notes | letter | fault.Fault | grant | admission | []fact | []flow.Claim](record *T) []byte {
 	data, err := cbor.Marshal(record)
 	if err != nil {
 		panic(err) // these types always encode

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"time"
 
@@ -26,8 +27,19 @@ func unstored(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return problem.Later(http.StatusServiceUnavailable, time.Second, "the store refused the write, and nothing was changed: %v", cause)
+	if errors.Is(cause, store.ErrUnavailable) {
+		return refusedWrite{problem.Later(http.StatusServiceUnavailable, time.Second, "the write may or may not be stored, so repeat it with its Idempotency-Key: %v", cause), cause}
+	}
+	return refusedWrite{problem.Later(http.StatusServiceUnavailable, time.Second, "the store refused the write, and nothing was changed: %v", cause), cause}
 }
+
+// A refusedWrite is a problem that keeps its cause.
+type refusedWrite struct {
+	*client.Problem
+	cause error
+}
+
+func (r refusedWrite) Unwrap() []error { return []error{r.Problem, r.cause} }
 
 // Start accepts one run, and returns it once it is on disk and either has ended
 // or has had the time to. With a key, a repeated request returns the first's run.
@@ -50,14 +62,16 @@ func (e *Engine) Start(ctx context.Context, org *directory.Org, s Start, key str
 	// Without a key to release, waiting for the end first saves a wake-up.
 	var ended *store.Run
 	if wait > 0 && claim == nil {
-		ended = e.await(ctx, a.tenant, d.row.ID, a.ended, wait)
+		ended = e.await(ctx, d.row.ID, a.ended, wait)
 	}
 	stored := <-a.stored
 	claim.release()
 	if wait > 0 && claim != nil {
-		ended = e.await(ctx, a.tenant, d.row.ID, a.ended, wait)
+		ended = e.await(ctx, d.row.ID, a.ended, wait)
 	}
 	switch {
+	case claim.forestalled(stored.err):
+		return e.Start(ctx, org, s, key, wait)
 	case stored.err != nil:
 		return nil, stored.err
 	case ended != nil:
@@ -70,47 +84,60 @@ func (e *Engine) Start(ctx context.Context, org *directory.Org, s Start, key str
 
 // An acceptance is a run on its way to the disk.
 type acceptance struct {
-	tenant   *tenant
 	stored   chan reply
 	ended    chan *store.Run
 	position int64
 }
 
+// atTheBack is the position of a run that has just joined its lane, which only the steward can count.
+const atTheBack = math.MaxInt32
+
 func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) (acceptance, error) {
+	booked, err := e.book(org, []*draft{d})
+	if err != nil {
+		return acceptance{}, err
+	}
 	e.mu.Lock()
 	now := time.Now()
 	t := e.tenant(org, now)
-	if err := e.refusal(t, []*draft{d}, now); err != nil {
+	if err := e.refusal(t, []*draft{d}, booked, now); err != nil {
 		e.mu.Unlock()
 		return acceptance{}, err
 	}
 	e.number(t, []*draft{d}, now)
-	id, source := d.row.ID, d.row.Source
-	a := acceptance{tenant: t, stored: make(chan reply, 1), position: t.backlog.FromSource(source)}
-	if d.row.Lane != source {
+	id, source, terms := d.row.ID, d.row.Source, d.notes.Terms
+	a := acceptance{stored: make(chan reply, 1), position: atTheBack}
+	if watch {
+		a.ended = e.watch(t, id, now)
+	}
+	if e.steward && d.row.Lane == source {
+		a.position = t.backlog.FromSource(source)
+	} else if e.steward {
 		a.position = t.backlog.LaneSize(d.row.Lane) + 1
 	}
-	if watch {
-		a.ended = t.watch(id)
-	}
-	if d.Input.Size() < heavy && e.prompt(t) && d.mayGo(t, now) && t.backlog.Admit(now, source) {
+	if d.Input.Size() < heavy && booked.id == 0 && e.prompt(t) && e.admitAtOnce(t, source, terms, now) {
 		// Its first commit will hold all that it has done by then.
-		r := &run{engine: e, tenant: t, id: id, source: source, lane: d.row.Lane, row: d.row, wake: fromMicros(d.row.WakeAt), workflow: d.Workflow, input: d.Input}
+		r := &run{engine: e, tenant: t, id: id, source: source, loose: !e.steward, row: d.row, wake: fromMicros(d.row.WakeAt), workflow: d.Workflow, input: d.Input}
+		given := admission{Priority: terms.priority()}
+		if e.steward {
+			r.lane, given = d.row.Lane, t.admit(id, source, terms, now)
+		}
 		c := r.change()
 		r.shelf = d.shelve(&r.row, &c.ops)
 		claim.remember(id, &c.ops)
 		c.orders = append(c.orders, &order{reply: a.stored})
 		e.moveIn(r, footprint(&r.row, r.shelf.notes.Blobs))
-		e.lineUp(r, t.admit(id, source, d.notes.Terms, now), now)
+		e.lineUp(r, given, now)
 		e.mu.Unlock()
 		return a, nil
 	}
 	e.mu.Unlock()
 	c := &change{tenant: t, done: func(err error) {
 		if a.stored <- (reply{&d.row, err}); err != nil {
-			t.notify(id, nil)
+			e.notify(id, nil)
 		}
 	}}
+	booked.attach(c)
 	d.insert(c)
 	claim.remember(id, &c.ops)
 	e.hand(c)
@@ -120,43 +147,35 @@ func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) 
 // prompt reports whether a thread would soon get to a new run. Its caller is
 // answered only after its first turn, so otherwise it is stored first.
 func (e *Engine) prompt(t *tenant) bool {
-	return e.lineOpen(t) && t.backlog.Admitted() < directLine && t.load.computing.Len() < directComputing && e.hasRoom(t)
+	return e.lineOpen(t) && t.lined < directLine && t.load.computing.Len() < directComputing && e.hasRoom(t)
 }
 
-// refusal says why new top-level runs are not accepted, if they are not.
-func (e *Engine) refusal(t *tenant, drafts []*draft, now time.Time) error {
-	if err := e.closed(); err != nil {
-		if !e.accepting {
-			t.counts.refuse(jobWorkerOff, 1)
-		}
-		return err
+// admitAtOnce admits a run that has just been numbered, if it overtakes nothing.
+// A node other than the steward can tell that only of a run that no limit counts.
+func (e *Engine) admitAtOnce(t *tenant, source string, terms *terms, now time.Time) bool {
+	if e.steward {
+		return t.mayGo(terms, now) && t.backlog.Admit(now, source)
 	}
-	if err := e.admits(t, now); err != nil {
-		return err
+	quotas := t.org.Load().Plan.Quotas()
+	return quotas.Runs.Limit+quotas.PerSource.Limit == 0 && len(terms.claims()) == 0 && terms.debounce() == nil && e.tallies[t.id].Queued == 0
+}
+
+// refusal says why new top-level runs are not accepted, if they are not. It then gives up their booking.
+func (e *Engine) refusal(t *tenant, drafts []*draft, booked booking, now time.Time) error {
+	err := e.closed()
+	if !e.accepting {
+		t.counts.refuse(jobWorkerOff, 1)
 	}
-	buffer := t.org.Load().Plan.Buffer
-	if !buffer.Exceeded(int(t.backlog.Waiting()) + len(drafts)) {
-		return nil
+	if err == nil {
+		err = e.admits(t, now)
 	}
-	sources := make([]string, len(drafts))
-	for i, d := range drafts {
-		// Runs with keys in one batch may be in each other's way.
-		if d.mayGo(t, now) && (i == 0 || len(d.notes.Terms.claims()) == 0) {
-			sources[i] = d.row.Source
-		}
+	if err == nil && e.steward && booked.id == 0 && t.org.Load().Plan.Buffer.Exceeded(int(t.backlog.Waiting())+len(drafts)) {
+		err = e.overflow(t, applicants(drafts), drafts[0].Workflow.Def.Leaves, now)
 	}
-	overflow, refused := t.backlog.Overflows(now, sources, e.open.Load())
-	switch {
-	case !refused:
-		return nil
-	case overflow.Never && len(drafts) > 1:
-		t.counts.refuse(bufferTooSmall, 1)
-		return problem.New(http.StatusRequestEntityTooLarge, "a batch of %d runs can never fit the buffer limit of %d; send smaller batches", len(drafts), buffer)
+	if err != nil {
+		e.cancelBooking(t, booked.id, now)
 	}
-	t.counts.refuse(bufferFull, 1)
-	at := e.throughGate(t, t.tasksUntil(overflow.Starts, drafts[0].Workflow.Def.Leaves), now)
-	return problem.Later(http.StatusTooManyRequests, max(overflow.At.Sub(now), at.Sub(now)),
-		"%d runs would be waiting, and the buffer limit is %d", overflow.Needed, buffer)
+	return err
 }
 
 func (e *Engine) closed() error {

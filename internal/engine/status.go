@@ -17,15 +17,15 @@ import (
 func (e *Engine) Status(org *directory.Org) (client.Status, error) {
 	status := client.Status{Version: version.String(), StartedAt: client.Time{Time: e.booted}, Workers: e.Workers()}
 	host, _ := os.Hostname() // only a label
-	var err error
-	status.Backlog, err = e.viewBacklog(org)
+	backlog, pending, err := e.viewBacklog(org)
+	status.Backlog = backlog
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tenant(org, time.Now())
 	status.RateLimit, status.Throttle = e.rateLimit(), e.viewThrottle()
 	status.Nodes = []client.Node{{Name: host, StartedAt: status.StartedAt, Throttle: status.Throttle}}
 	status.Runs = client.RunCounts{
-		Pending: t.backlog.Waiting(), InMemory: int64(len(t.live)), Active: e.active(t),
+		Pending: pending, InMemory: int64(len(t.live)), Active: e.active(t),
 		Completed: t.ended[store.Completed], Faulted: t.ended[store.Faulted], Cancelled: t.ended[store.Cancelled],
 	}
 	status.Tasks = client.TaskCounts{Ready: int64(t.ready.Len() + t.callWaiters.Len()), InFlight: int64(t.inFlight), Started: t.started.Load()}
@@ -44,54 +44,63 @@ func (e *Engine) Progress(org *directory.Org) (ended, failed, tasks int64) {
 }
 
 // viewBacklog says what holds the newest waiting run, and where the backlog is heading.
-func (e *Engine) viewBacklog(org *directory.Org) (backlog client.Backlog, err error) {
-	var newest *store.Run
-	for row, err := range e.Store.Runs(store.Filter{Org: org.ID, Statuses: []store.Status{store.Pending}, Limit: 1}) {
-		if err != nil {
-			return backlog, err
-		}
-		newest = row
+func (e *Engine) viewBacklog(org *directory.Org) (backlog client.Backlog, pending int64, err error) {
+	newest, err := collect(e.Store.Runs(store.Filter{Org: org.ID, Statuses: []store.Status{store.Pending}, Limit: 1}))
+	if len(newest) > 0 {
+		backlog.HeldBy, err = e.hold(org, newest[0], 0)
 	}
-	if newest != nil {
-		backlog.HeldBy, err = e.hold(org, newest, 0)
+	f, silence := e.consult(org, question{Trend: true}, viewPatience)
+	if silence != nil { // the rest of the status is most wanted then
+		e.mu.Lock()
+		f.Trend.Waiting = e.tallies[org.ID].Waiting
+		e.mu.Unlock()
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	now := time.Now()
-	t := e.tenant(org, now)
-	if !t.busy {
-		return backlog, err
-	}
-	backlog.Arriving, backlog.Starting = t.trend.Rates(t.tally(now))
+	backlog.Arriving, backlog.Starting, pending = f.Trend.Arriving, f.Trend.Starting, f.Trend.Waiting
 	switch hold, shrinking := backlog.HeldBy, backlog.Starting-backlog.Arriving; {
 	case hold == nil:
 	case backlog.Arriving == 0 && hold.EstimatedStart != nil:
 		backlog.EmptyAt = hold.EstimatedStart // a quota starts runs in bursts, which a rate of late would miss
 	case shrinking > 0:
-		backlog.EmptyAt = optional(now.Add(time.Duration(min(float64(t.backlog.Waiting())/shrinking, 1e9) * float64(time.Second))))
+		backlog.EmptyAt = optional(now.Add(time.Duration(min(float64(pending)/shrinking, 1e9) * float64(time.Second))))
 		if last := hold.EstimatedStart; last != nil && last.After(backlog.EmptyAt.Time) {
 			backlog.EmptyAt = last // the burst that a quota has just let through will not go on
 		}
 	}
-	return backlog, err
+	return backlog, pending, err
+}
+
+// A trendState is the size of a backlog, and how many runs a second come into it and leave it.
+type trendState struct {
+	Waiting            int64
+	Arriving, Starting float64
+}
+
+func (t *tenant) trendState(now time.Time) trendState {
+	s := trendState{Waiting: t.backlog.Waiting()}
+	if t.busy {
+		s.Arriving, s.Starting = t.trend.Rates(t.tally(now))
+	}
+	return s
 }
 
 const busiestSources = 100
 
 // Usage returns how much of each quota an org is using.
-func (e *Engine) Usage(org *directory.Org) client.Usage {
-	p, creates := org.Plan, e.Catalog.Creates(org)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	now := time.Now()
-	t := e.tenant(org, now)
+func (e *Engine) Usage(org *directory.Org) (client.Usage, error) {
+	creates := client.QuotaUse{Name: "creates", Limit: spellRate(org.Plan.Creates), Used: e.Catalog.Creates(org)}
+	f, err := e.consult(org, question{Usage: true}, viewPatience)
+	return client.Usage{Org: org.Name, Plan: org.Plan.Name, Quotas: append([]client.QuotaUse{creates}, f.Usage...)}, err
+}
+
+func (t *tenant) usage(now time.Time) []client.QuotaUse {
+	p := t.org.Load().Plan
 	runs, sources := t.backlog.Uses(now, busiestSources)
 	buffer := client.QuotaUse{Name: "buffer", Used: runs.Waiting}
 	if p.Buffer != plan.None {
 		buffer.Limit = strconv.FormatInt(int64(p.Buffer), 10)
 	}
 	quotas := []client.QuotaUse{
-		{Name: "creates", Limit: spellRate(p.Creates), Used: creates},
 		{Name: "emails", Limit: spellRate(p.Emails), Used: t.emails.Used(now)},
 		buffer,
 		{Name: flow.Runs, Limit: spellRate(p.Runs), Used: runs.Used, Waiting: runs.Waiting},
@@ -99,7 +108,7 @@ func (e *Engine) Usage(org *directory.Org) client.Usage {
 	for _, use := range sources {
 		quotas = append(quotas, client.QuotaUse{Name: flow.RunsPerSource, Source: use.Source, Limit: spellRate(p.RunsPerSource), Used: use.Used, Waiting: use.Waiting})
 	}
-	return client.Usage{Org: org.Name, Plan: p.Name, Quotas: quotas}
+	return quotas
 }
 
 func spellRate(rate flow.Rate) string {
@@ -112,7 +121,7 @@ func spellRate(rate flow.Rate) string {
 // active counts the runs that would make progress with no help from outside and
 // no passing of time beyond their limits. Draining waits for these.
 func (e *Engine) active(t *tenant) int64 {
-	n := t.backlog.Waiting()
+	n := e.waiting(t)
 	for _, r := range t.live {
 		if r.lane == "" && (r.busy || r.queued || r.saving || r.loading || r.tickets > 0 || r.saved.Status == store.Running) {
 			n++

@@ -37,9 +37,10 @@ func (e *Engine) StartBatch(org *directory.Org, starts []Start, key string) ([]s
 		return nil, err
 	}
 	if first == 0 {
-		defer claim.release()
 		receipt, err := e.take(org, drafts, Intake{Also: func(r Receipt, ops *store.Ops) { claim.remember(r.Runs[0], ops) }})
-		if err != nil {
+		if claim.release(); claim.forestalled(err) {
+			return e.StartBatch(org, starts, key)
+		} else if err != nil {
 			return nil, err
 		}
 		first = receipt.Runs[0]
@@ -85,6 +86,12 @@ func (e *Engine) take(org *directory.Org, drafts []*draft, in Intake) (Receipt, 
 
 func (e *Engine) enter(org *directory.Org, drafts []*draft, in Intake, c *change) (receipt Receipt, err error) {
 	events := e.file(org, in.Events)
+	var booked booking
+	if !in.Owed {
+		if booked, err = e.book(org, drafts); err != nil {
+			return receipt, err
+		}
+	}
 	if len(events) > 0 {
 		// Listeners read the log with a cursor, so events must commit in the order of their numbers.
 		e.logging.Lock()
@@ -94,11 +101,12 @@ func (e *Engine) enter(org *directory.Org, drafts []*draft, in Intake, c *change
 	now := time.Now()
 	c.tenant = e.tenant(org, now)
 	if len(drafts) > 0 && !in.Owed {
-		if err := e.refusal(c.tenant, drafts, now); err != nil {
+		if err := e.refusal(c.tenant, drafts, booked, now); err != nil {
 			e.mu.Unlock()
 			return receipt, err
 		}
 	}
+	booked.attach(c)
 	// Events come first, so that a run does not hear the event that started it.
 	firstEvent := e.newIDs(now, len(events))
 	e.number(c.tenant, drafts, now)
@@ -106,7 +114,8 @@ func (e *Engine) enter(org *directory.Org, drafts []*draft, in Intake, c *change
 
 	for _, d := range drafts {
 		receipt.Runs = append(receipt.Runs, d.row.ID)
-		if len(drafts) <= bulkSlice {
+		// A shared store takes many rows in one statement, and nothing would finish the staging of a node that died.
+		if len(drafts) <= bulkSlice || e.shared {
 			d.insert(c)
 		} else {
 			d.shelve(&d.row, &c.ops)

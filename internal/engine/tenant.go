@@ -19,17 +19,19 @@ type tenant struct {
 	id  int64
 	org atomic.Pointer[directory.Org]
 
-	live     map[int64]*run
-	bytes    int64
-	watchers map[int64][]chan *store.Run // callers waiting for a run to end
+	live  map[int64]*run
+	bytes int64
 
 	backlog *flow.Backlog
 	// line holds the admitted runs in order. Those that have left are skipped.
 	line       deque.Deque[*run]
-	headQueued bool // the head of the line has a ticket
-	pacer      *run // see lineOpen
+	lined      int64 // those in it that have not left
+	headQueued bool  // the head of the line has a ticket
+	pacer      *run  // see lineOpen
 	emails     flow.Window
 
+	lent      map[int64]*loan
+	lentTo    map[int64]int64 // their weight, by node
 	waiters   flow.Waiters
 	grants    map[grantKey]*grant // on their way to their runs
 	enlisting int                 // waiters on their way to the disk
@@ -53,6 +55,8 @@ type tenant struct {
 	timerFrom       store.Timer
 	timerAt         int64 // when the first of those timers is due
 	letterAfter     int64
+	oldestLetter    int64     // at the last sweep
+	claimAfter      time.Time // until when it leaves due runs to other nodes
 	hasLetters      bool
 	timersBehind    bool // the last load left some that were due
 	hungry, starved bool
@@ -78,7 +82,7 @@ type tenant struct {
 func (e *Engine) tenant(org *directory.Org, now time.Time) *tenant {
 	t := e.tenants[org.ID]
 	if t == nil {
-		t = &tenant{id: org.ID, live: map[int64]*run{}, watchers: map[int64][]chan *store.Run{}}
+		t = &tenant{id: org.ID, live: map[int64]*run{}}
 		t.org.Store(org)
 		e.clearLimits(t, now)
 		t.adopt(org, now)
@@ -91,6 +95,8 @@ func (e *Engine) tenant(org *directory.Org, now time.Time) *tenant {
 func (e *Engine) clearLimits(t *tenant, now time.Time) {
 	org := t.org.Load()
 	t.backlog, t.waiters, t.grants = flow.NewBacklog(now, org.Plan.Quotas()), flow.NewWaiters(now), map[grantKey]*grant{}
+	t.lent, t.lentTo, t.emails = map[int64]*loan{}, map[int64]int64{}, flow.Window{}
+	t.emails.Set(now, org.Plan.Emails)
 	t.backlog.Ageing = firstID(time.UnixMicro(e.Settings.PriorityAgeing.Microseconds()))
 	t.waiters.Ageing = t.backlog.Ageing
 	t.waiters.Keys.Set(now, org.Limits)
@@ -166,7 +172,7 @@ func (e *Engine) orgChanged(org *directory.Org) {
 			e.post(r, mail{letter: letter{Kind: review}})
 		}
 	}
-	if c.ops.Len() > 0 {
+	if c.ops.Len() > 0 && e.steward { // every node is told, and one writes
 		e.submit(c)
 	}
 	e.crave(t, now)

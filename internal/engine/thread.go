@@ -15,6 +15,10 @@ type turn struct {
 	// begins says that the run has just left the backlog, at the time at.
 	begins bool
 	given  admission
+	// As they were when the turn began. isLent is cleared when the loan is over.
+	isLent, inLine, onSteward, working bool
+	// letsGo says that its save leaves the run to other nodes.
+	letsGo bool
 	// heldBy is the setting that the permit was waited for under.
 	heldBy string
 	// permit is the right to start one task at the time at.
@@ -22,8 +26,7 @@ type turn struct {
 	// counted says that the task rate limit has counted the permit.
 	counted bool
 	at      time.Time
-	memory  time.Duration // how long the quotas need the run's start stored
-	size    int64         // its footprint
+	size    int64 // its footprint
 	canSave bool
 	// closing says that the node is shutting down and the run has no news, so it only saves.
 	closing bool
@@ -35,7 +38,7 @@ func (e *Engine) enqueue(r *run) {
 	switch {
 	case r.busy:
 		r.again = true
-	case !r.queued && !r.loading && !r.gone:
+	case !r.queued && !r.loading && !r.gone && !r.disowned:
 		r.queued, r.queuedAt = true, time.Now()
 		e.work.Push(&r.tenant.work, r)
 		e.idle.Signal()
@@ -94,15 +97,18 @@ func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 	t.closing = e.phase != serving && len(r.mail) == 0
 	r.mail, r.busy = nil, true
 	e.turning++
-	if begins && r.failure == nil {
-		backlog := r.tenant.backlog
+	t.isLent, t.inLine, t.onSteward, t.working = r.lent, r.admitted, e.steward, e.works() || len(e.peers) == 0
+	if !begins || r.failure != nil {
+		return
+	}
+	t.begins, t.given = true, r.leaveLine()
+	if backlog := r.tenant.backlog; r.lane != "" {
 		backlog.Start(now, r.source)
 		r.tenant.left++
 		r.tenant.load.lastBegun = fromMicros(r.row.CreatedAt)
-		t.begins, t.memory, t.given = true, backlog.Memory(), r.admission
-		r.lane, r.admitted, r.admission = "", false, admission{}
-		e.advanceLine(r.tenant, now)
+		t.given.Memory, r.lane = backlog.Memory(), ""
 	}
+	e.advanceLine(r.tenant, now)
 }
 
 // endTurn hands the turn's results to the writer and the queues.
@@ -120,7 +126,13 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 		e.discard(t, now)
 		return replaced
 	}
-	e.matchLane(r, r.row.Lane, now)
+	if (r.lent && !t.isLent || r.loose) && r.admitted {
+		e.withdraw(r, now)
+		e.advanceLine(r.tenant, now)
+	}
+	if r.lent, r.loose, r.disowned = t.isLent, false, t.letsGo; t.onSteward && !r.lent {
+		e.matchLane(r, r.row.Lane, now)
+	}
 	e.issueTickets(r, now)
 	if c := r.next; c != nil && c.sealed {
 		r.next, r.saving = nil, true
@@ -141,5 +153,5 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 }
 
 func (t *turn) startGrant() store.Grant {
-	return store.Grant{Org: t.tenant.id, Quota: runsQuota, Key: t.row.Source, Grant: flow.Grant{At: t.at, N: 1}, Memory: t.memory}
+	return store.Grant{Org: t.tenant.id, Quota: runsQuota, Key: t.row.Source, Grant: flow.Grant{At: t.at, N: 1}, Memory: t.given.Memory}
 }

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"errors"
+	"crypto/rand"
 	"net/http"
 	"strconv"
 	"time"
@@ -10,20 +10,13 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/problem"
-	"github.com/weir/weir/internal/store"
 )
 
-const pausedFact = "pickups-paused"
-
 // restoreThrottle puts the reasons that are known at boot in force before any request comes.
-func (e *Engine) restoreThrottle(now time.Time) error {
-	paused, err := e.Store.Fact(pausedFact)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
+func (e *Engine) restoreThrottle(now time.Time) (err error) {
 	s := e.Settings.Throttle
 	e.throttle.Thresholds = flow.Thresholds{Queue: int64(s.MaxTaskQueue), Wait: s.MaxTaskWait, Memory: s.MaxMemory, FreeDisk: s.MinFreeDisk, Commit: s.MaxCommitTime}
-	v := flow.Vitals{Startup: s.PausePickups, Manual: string(paused) == "true"}
+	v := flow.Vitals{Startup: s.PausePickups}
 	if v.Memory, v.FreeDisk, err = e.Gauge(); err == nil {
 		e.observe(now, v)
 	}
@@ -111,6 +104,10 @@ func (e *Engine) Ready() error {
 func (e *Engine) SetPaused(paused bool) (client.Throttle, error) {
 	c := new(change)
 	c.ops.SetFact(pausedFact, strconv.AppendBool(nil, paused))
+	if !paused {
+		c.ops.SetFact(restartedFact, []byte(rand.Text()))
+	}
+	defer e.Cluster.Hint(settingsHint)
 	e.mu.Lock()
 	v := e.throttle.Vitals
 	v.Manual, v.Startup = paused, v.Startup && paused

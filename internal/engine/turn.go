@@ -53,7 +53,11 @@ func (t *turn) guarded(f func() error) (err error) {
 }
 
 func (t *turn) advance() error {
-	if t.begins && len(t.given.Holds) > 0 {
+	if t.begins && t.isLent {
+		t.storeSlots(0, t.given.Holds)
+		t.state(fact{Kind: begun, ID: t.id, At: t.at.UnixMicro()})
+		t.isLent = false
+	} else if t.begins && len(t.given.Holds) > 0 {
 		t.keepSlots(0, t.given.Holds)
 	}
 	var err error
@@ -82,12 +86,12 @@ func (t *turn) advance() error {
 	if t.machine != nil && t.row.Status != store.Suspended && !t.closing {
 		t.interpret()
 	}
-	if t.row.Status == store.Suspended || t.closing || len(t.grants) > 0 && t.stepsDue(t.at).After(t.at) {
+	if t.row.Status == store.Suspended || t.closing || !t.working || len(t.grants) > 0 && t.stepsDue(t.at).After(t.at) {
 		t.returnGrants()
 	} else if len(t.grants) == 0 {
 		t.granting = nil
 	}
-	switch {
+	switch t.endLoan(); {
 	case t.dirty && t.canSave:
 		t.save(time.Now())
 	case t.dirty && !t.wake.After(t.at):
@@ -104,7 +108,7 @@ const noticeable = 50 * time.Millisecond
 func (t *turn) begin() error {
 	n := &t.shelf.notes
 	t.row.Standing, t.wake = store.Standing{Status: store.Running, StartedAt: t.at.UnixMicro()}, time.Time{}
-	if c := t.change(); t.memory > 0 {
+	if c := t.change(); t.given.Memory > 0 {
 		c.ops.AddGrant(t.startGrant())
 	}
 	if t.at.Sub(fromMicros(t.row.CreatedAt)) > noticeable {
@@ -286,6 +290,7 @@ func (t *turn) wreck(cause error) error {
 	t.letters, t.shelf.engine, t.shelf.row = nil, t.engine, &t.row
 	now := time.Now()
 	t.end(store.Faulted, &interp.Outcome{Fault: fault.Runtime.New("%v", cause)}, "", now)
+	t.endLoan()
 	t.save(now)
 	return nil
 }

@@ -27,15 +27,14 @@ func (e *Engine) awaitRow(ctx context.Context, org *directory.Org, id string, wa
 	row, err := e.row(org, id)
 	if err == nil && wait > 0 && !row.Status.Ended() {
 		e.mu.Lock()
-		t := e.tenant(org, time.Now())
-		number := row.ID
-		ended := t.watch(number)
+		now, number := time.Now(), row.ID
+		ended := e.watch(e.tenant(org, now), number, now)
 		e.mu.Unlock()
 		// It may have ended between the read and the watch.
 		if row, err = e.row(org, id); err != nil || row.Status.Ended() {
 			wait = 0
 		}
-		if last := e.await(ctx, t, number, ended, wait); last != nil {
+		if last := e.await(ctx, number, ended, wait); last != nil {
 			row, err = last, nil
 		} else if wait > 0 {
 			row, err = e.row(org, id)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/problem"
@@ -59,7 +60,11 @@ func (e *Engine) setWorkers(rate flow.Rate, threads int, active bool) {
 		c.ops.RememberGrants(0, tasksQuota, now, e.gate.limiter.Memory())
 		e.submit(c)
 	}
-	e.gate.active = active
+	active = active && e.Cluster.Role() != cluster.Front
+	if e.gate.active = active; !active {
+		e.standDown(now)
+	}
+	e.keepInTouch(now)
 	open := rate.Limit == 0 && active && e.phase == serving
 	if e.open.Swap(open) != open {
 		for _, t := range e.tenants {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -28,6 +29,7 @@ type change struct {
 	facts    []fact
 	taken    []fact // undo what its run has taken, should it not be stored
 	enlisted int
+	booking  int64
 	letters  bool
 	outbox   bool
 
@@ -74,7 +76,7 @@ func (e *Engine) commit(c *change, stored func()) error {
 }
 
 func (e *Engine) writerHasWork() bool {
-	return len(e.batch) > 0 || e.bulk.Len() > 0 || len(e.fetches) > 0 || e.hungry.Len() > 0
+	return len(e.batch) > 0 || e.bulk.Len() > 0 || len(e.fetches) > 0 || e.hungry.Len() > 0 || e.changed || e.unheard || e.lentUnread
 }
 
 // write commits whatever has gathered during the last commit. There is no flush
@@ -96,7 +98,7 @@ func (e *Engine) write() {
 		}
 		if len(batch) > 0 {
 			began := time.Now()
-			if e.stir(began); began.Sub(swept) > 100*time.Millisecond {
+			if e.stir(began); e.steward && began.Sub(swept) > 100*time.Millisecond {
 				swept = began
 				batch[0].ops.ForgetGrants(began, 5000)
 				batch[0].ops.ForgetPauses(began)
@@ -114,6 +116,7 @@ func (e *Engine) write() {
 			clear(batch)
 			spare = batch[:0]
 		}
+		e.mind()
 		e.load()
 	}
 }
@@ -121,22 +124,25 @@ func (e *Engine) write() {
 // persist commits a batch. If that fails it commits each change alone, so that
 // one bad run does not fail the others. Its error says that the store itself is failing.
 func (e *Engine) persist(batch []*change) error {
-	lists := make([]*store.Ops, len(batch))
-	for i, c := range batch {
-		lists[i], c.err = &c.ops, nil
-	}
-	err := e.Store.Commit(lists...)
-	if err == nil {
-		return nil
+	err := e.store(batch...)
+	if err == nil || e.shared && errors.Is(err, store.ErrUnavailable) {
+		for _, c := range batch {
+			c.err = err
+		}
+		return err
 	}
 	failed := 0
 	for _, c := range batch {
 		if c.err = err; len(batch) > 1 {
-			c.err = e.Store.Commit(&c.ops)
+			c.err = e.store(c)
 		}
-		if c.err != nil {
+		// A change that another node has forestalled says nothing against the store.
+		if c.err != nil && !(e.shared && (errors.Is(c.err, store.ErrStale) || errors.Is(c.err, store.ErrConflict))) {
 			failed++
 		}
+	}
+	if failed == 0 {
+		return nil
 	}
 	e.Log.Error("A commit failed", "error", err, "changes", len(batch), "notStored", failed)
 	if failed == len(batch) {
@@ -151,10 +157,18 @@ func (e *Engine) finish(c *change, now time.Time) {
 		e.undo(c, unstored(c.err), now)
 	} else if t := c.tenant; t != nil {
 		for _, row := range c.born {
-			e.arrive(t, row.ID, row.Standing, now)
+			if row.Place != 0 || row.Status != store.Pending {
+				e.arrive(t, row.ID, 1, row.Standing, now)
+			}
 		}
-		for i := range c.facts {
-			e.apply(t, &c.facts[i], now)
+		if e.steward {
+			for _, f := range append(c.facts, c.joins()...) {
+				e.apply(t, &f, now)
+			}
+		} else if n := int64(len(c.born)); n > 0 {
+			tally := e.tallies[t.id] // until the steward's next
+			tally.Waiting, tally.Queued = tally.Waiting+n, tally.Queued+n
+			e.tallies[t.id] = tally
 		}
 		t.enlisting -= c.enlisted
 		t.hasLetters = t.hasLetters || c.letters
@@ -179,10 +193,10 @@ func (e *Engine) saved(c *change, now time.Time) {
 		if t.ended[c.row.Status]++; c.row.Depth+c.row.Parent == 0 {
 			t.endedTopLevel[c.row.Status]++
 		}
-		t.notify(r.id, &c.row)
+		e.notify(r.id, &c.row)
 	}
-	if r.stored && c.row.Lane != "" && c.row.Lane != r.saved.Lane {
-		e.arrive(t, r.id, c.row.Standing, now) // a resumed run gets its place back
+	if r.stored && r.lane != "" && c.row.Lane != "" && (c.row.Lane != r.saved.Lane || r.saved.Owner != 0) {
+		e.arrive(t, r.id, 1, c.row.Standing, now) // a resumed run gets its place back
 	}
 	r.saving, r.stored, r.saved = false, true, c.row.Standing
 	for _, call := range c.calls {
@@ -197,6 +211,10 @@ func (e *Engine) saved(c *change, now time.Time) {
 	for _, o := range c.orders {
 		o.reply <- reply{row: &c.row}
 	}
+	if r.disowned {
+		e.handOn(r, 0, now)
+		return
+	}
 	if r.admitted {
 		e.advanceLine(t, now)
 	}
@@ -209,7 +227,7 @@ func (e *Engine) saved(c *change, now time.Time) {
 // undo drops a change. Its run is then ahead of the disk, so its next turn discards it.
 func (e *Engine) undo(c *change, cause error, now time.Time) {
 	for _, row := range slices.Concat(c.born, c.pending) {
-		if row.Status == store.Pending && !c.staged {
+		if row.Place != 0 && !c.staged {
 			c.tenant.leave(row.Lane, row.Source, now)
 		}
 	}
@@ -222,11 +240,12 @@ func (e *Engine) undo(c *change, cause error, now time.Time) {
 	for i := range c.taken {
 		e.apply(c.tenant, &c.taken[i], now)
 	}
-	for i, f := range c.facts {
+	for _, f := range c.facts {
 		if f.Kind == used {
-			c.tenant.doubt(&c.facts[i])
+			e.tell(c.tenant, fact{Kind: doubted, ID: f.ID, Round: f.Round}, now)
 		}
 	}
+	e.cancelBooking(c.tenant, c.booking, now)
 	if c.tenant != nil {
 		c.tenant.enlisting -= c.enlisted
 		e.crave(c.tenant, now)
@@ -235,7 +254,7 @@ func (e *Engine) undo(c *change, cause error, now time.Time) {
 		o.reply <- reply{err: cause}
 	}
 	if r := c.run; r != nil {
-		r.saving, r.failure = false, cause
+		r.saving, r.disowned, r.failure = false, false, cause
 		e.enqueue(r)
 	}
 }

@@ -82,7 +82,7 @@ func (b *Backlog) RestoreStart(now time.Time, source string, g Grant, memory tim
 
 // RestoreLane adds a stored lane, with its oldest run and its newest place.
 func (b *Backlog) RestoreLane(now time.Time, lane string, waiting, oldest, lastPlace int64) {
-	s := b.source(now, ParseLane(lane).Source)
+	s := b.source(now, SourceOf(lane))
 	b.count(s, waiting)
 	s.places = max(s.places, lastPlace)
 	b.Add(now, lane, oldest, waiting)

@@ -94,6 +94,12 @@ func (l Lane) priority() int {
 	return l.Priority
 }
 
+// SourceOf returns the source in a lane's name.
+func SourceOf(lane string) string {
+	source, _, _ := strings.Cut(lane, partMark)
+	return source
+}
+
 // ParseLane undoes Name.
 func ParseLane(name string) Lane {
 	source, rest, more := strings.Cut(name, partMark)

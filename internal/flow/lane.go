@@ -1,9 +1,6 @@
 package flow
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // A lane is a Lane that has stored members. It is among its stream's open lanes,
 // parked at a key, or has the turn.
@@ -48,8 +45,7 @@ func (b *Backlog) Offer(now time.Time, lane string, run int64) { b.Add(now, lane
 func (b *Backlog) Add(now time.Time, name string, run, n int64) {
 	l := b.lanes[name]
 	if l == nil {
-		source, _, _ := strings.Cut(name, partMark)
-		s := b.sources[source]
+		s := b.sources[SourceOf(name)]
 		if s == nil || s.waiting == 0 {
 			return
 		}

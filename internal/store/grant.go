@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"hash/crc32"
 	"iter"
 	"time"
 
@@ -26,22 +27,29 @@ func (o *Ops) AddGrant(g Grant) {
 		g.Org, g.Quota, g.Key, micros(g.At), g.N, micros(g.At.Add(g.Memory)))
 }
 
+// A Ledger is where one node's task rate limit keeps its grants. Its Key is empty for a node that is alone.
+type Ledger struct{ Quota, Key string }
+
+// reservation is the number of the row that holds the ledger's reservation. Those of grants are above 0.
+func (l Ledger) reservation() int64 { return -int64(crc32.ChecksumIEEE([]byte(l.Key))) }
+
 // Checkpoint stores a checkpoint of the task rate limit.
-func (o *Ops) Checkpoint(quota string, c flow.Checkpoint, memory time.Duration) {
+func (o *Ops) Checkpoint(l Ledger, c flow.Checkpoint, memory time.Duration) {
 	if c.Spent.N > 0 {
-		o.AddGrant(Grant{Quota: quota, Grant: c.Spent, Memory: memory})
+		o.AddGrant(Grant{Quota: l.Quota, Key: l.Key, Grant: c.Spent, Memory: memory})
 	}
-	o.add(`DELETE FROM grants WHERE id = 0`)
+	o.add(`DELETE FROM grants WHERE id = ?`, l.reservation())
 	if r := c.Reserved; r.N > 0 {
-		o.add(`INSERT INTO grants (id, org, quota, key, at, n, until) VALUES (0, 0, ?, '', ?, ?, ?)`, quota, micros(r.At), r.N, micros(r.At.Add(memory)))
+		o.add(`INSERT INTO grants (id, org, quota, key, at, n, until) VALUES (?, 0, ?, ?, ?, ?, ?)`,
+			l.reservation(), l.Quota, l.Key, micros(r.At), r.N, micros(r.At.Add(memory)))
 	}
 }
 
 // SpendReservation counts a reservation that a crash left behind as used by now.
-func (o *Ops) SpendReservation(now time.Time) {
+func (o *Ops) SpendReservation(l Ledger, now time.Time) {
 	o.add(`INSERT INTO grants (org, quota, key, at, n, until)
-		SELECT org, quota, key, CASE WHEN at < ? THEN at ELSE ? END, n, until FROM grants WHERE id = 0`, micros(now), micros(now))
-	o.add(`DELETE FROM grants WHERE id = 0`)
+		SELECT org, quota, key, CASE WHEN at < ? THEN at ELSE ? END, n, until FROM grants WHERE id = ?`, micros(now), micros(now), l.reservation())
+	o.add(`DELETE FROM grants WHERE id = ?`, l.reservation())
 }
 
 // RememberGrants keeps a quota's grants for a period that has become longer.

@@ -7,6 +7,7 @@ import "database/sql"
 type Letter struct {
 	ID, Run int64
 	Data    []byte
+	Standing
 }
 
 // PostLetter sends a letter.
@@ -24,12 +25,16 @@ func (o *Ops) PostToWaiting(org int64, data []byte) {
 // DeleteLetter removes a letter that has been acted on.
 func (o *Ops) DeleteLetter(id int64) { o.add(`DELETE FROM inbox WHERE id = ?`, id) }
 
-// Letters returns an org's oldest letters after a number.
-func (r *Reader) Letters(org, after int64, most int) ([]Letter, error) {
-	return all(r, scanLetter, `SELECT id, run, letter FROM inbox WHERE org = ? AND id > ? ORDER BY id LIMIT ?`, org, after, int64(most))
+// Letters returns an org's oldest letters after a number, if asked with the status and the owner of each one's run.
+func (r *Reader) Letters(org, after int64, most int, standing bool) ([]Letter, error) {
+	of := func(string) string { return "0" }
+	if standing {
+		of = func(column string) string { return `coalesce((SELECT ` + column + ` FROM runs WHERE id = run), 0)` }
+	}
+	return all(r, scanLetter, `SELECT id, run, letter, `+of("status")+`, `+of("owner")+` FROM inbox WHERE org = ? AND id > ? ORDER BY id LIMIT ?`, org, after, int64(most))
 }
 
 func scanLetter(rows *sql.Rows) (l Letter, err error) {
-	err = rows.Scan(&l.ID, &l.Run, &l.Data)
+	err = rows.Scan(&l.ID, &l.Run, &l.Data, (*int64)(&l.Status), &l.Owner)
 	return l, err
 }

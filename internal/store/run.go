@@ -53,6 +53,8 @@ type Run struct {
 	State   []byte `cbor:"-"`
 	// History is the newest part of the run's history.
 	History []byte `cbor:"-"`
+	// Admission is what the limits have given a pending run that is lent to its owner.
+	Admission []byte `cbor:"-"`
 }
 
 // Standing is the part of a run that stays the same through most steps. It is
@@ -66,15 +68,18 @@ type Standing struct {
 	WakeAt    int64 `cbor:"2,keyasint,omitempty"`
 	StartedAt int64 `cbor:"-"`
 	EndedAt   int64 `cbor:"-"`
+	// Owner is the node that has the run in memory, where several share a store.
+	Owner int64 `cbor:"-"`
 }
 
 // InsertRun stores a new run.
 func (o *Ops) InsertRun(r *Run) {
 	o.add(`INSERT INTO runs (id, org, workflow, family, source, parent, parent_visit, depth, created_at, input,
-		status, lane, place, held_by, wake_at, started_at, ended_at, result, records, notes, state, history)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		status, lane, place, held_by, wake_at, started_at, ended_at, result, records, notes, state, history, owner)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.ID, r.Org, r.Workflow, r.Family, r.Source, r.Parent, r.ParentVisit, r.Depth, r.CreatedAt, r.Input,
-		int64(r.Status), nullable(r.Lane), r.Place, r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History)
+		int64(r.Status), nullable(r.Lane), r.Place, r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History,
+		nullable(r.Owner))
 }
 
 // UpdateRun stores a run whose standing was last stored as before.
@@ -84,8 +89,9 @@ func (o *Ops) UpdateRun(r *Run, before Standing) {
 		return
 	}
 	o.add(`UPDATE runs SET status = ?, lane = ?, held_by = ?, wake_at = ?, started_at = ?, ended_at = ?,
-		result = ?, records = ?, notes = ?, state = ?, history = ? WHERE id = ?`,
-		int64(r.Status), nullable(r.Lane), r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History, r.ID)
+		result = ?, records = ?, notes = ?, state = ?, history = ?, owner = ? WHERE id = ?`,
+		int64(r.Status), nullable(r.Lane), r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History,
+		nullable(r.Owner), r.ID)
 }
 
 // MoveRun puts a pending run into another lane.
@@ -99,12 +105,14 @@ func (o *Ops) SetInput(id int64, input []byte) {
 }
 
 const selectRun = `SELECT id, org, workflow, family, source, parent, parent_visit, depth, created_at, input,
-	status, coalesce(lane, ''), place, held_by, coalesce(wake_at, 0), started_at, ended_at, result, records, notes, state, history FROM runs `
+	status, coalesce(lane, ''), place, held_by, coalesce(wake_at, 0), started_at, ended_at, result, records, notes, state, history,
+	coalesce(owner, 0), admission FROM runs `
 
 func scanRun(rows *sql.Rows) (*Run, error) {
 	r := new(Run)
 	return r, rows.Scan(&r.ID, &r.Org, &r.Workflow, &r.Family, &r.Source, &r.Parent, &r.ParentVisit, &r.Depth, &r.CreatedAt, &r.Input,
-		(*int64)(&r.Status), &r.Lane, &r.Place, &r.HeldBy, &r.WakeAt, &r.StartedAt, &r.EndedAt, &r.Result, &r.Records, &r.Notes, &r.State, &r.History)
+		(*int64)(&r.Status), &r.Lane, &r.Place, &r.HeldBy, &r.WakeAt, &r.StartedAt, &r.EndedAt, &r.Result, &r.Records, &r.Notes, &r.State, &r.History,
+		&r.Owner, &r.Admission)
 }
 
 // Run returns one of an org's runs, or ErrNotFound.
