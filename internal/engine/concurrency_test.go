@@ -196,7 +196,7 @@ func TestDebounceKeepsTheLastOrAllUpToMaxWait(t *testing.T) {
 		for n := range 5 {
 			last = append(last, home.start("last", fmt.Sprintf(`{"host": "a", "n": %d}`, n)))
 			all = append(all, home.start("all", fmt.Sprintf(`{"n": %d, "p": %d, "pad": %q}`, n, 9-n, strings.Repeat("x", 600*n))))
-			if hold := home.run(last[n]).HeldBy; hold.Limit != "debounce" || hold.EstimatedStart.Sub(time.Now()) != 10*time.Second {
+			if hold := home.run(last[n]).HeldBy; hold.Limit != "debounce" || time.Until(hold.EstimatedStart.Time) != 10*time.Second {
 				t.Errorf("held by %+v", hold)
 			}
 			if time.Sleep(6 * time.Second); n == 2 {
@@ -346,4 +346,18 @@ func TestRetriesQueueForTheirKeys(t *testing.T) {
 		}
 		r.expectNothingHeld()
 	})
+}
+
+func TestAnEstimateCountsTheOlderRunsOfOtherSources(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.define("one", oneSet)
+		must(home.batch("one", "storm", 300))
+		time.Sleep(time.Second)
+		late := must(home.try("one", "", "monitor")).ID
+		estimate := home.run(late).HeldBy.EstimatedStart
+		if started := home.complete(late)[0].StartedAt; started.Sub(estimate.Time).Abs() > time.Second {
+			t.Errorf("estimated %v, and started %v", estimate, started)
+		}
+	}, "TASK_WORKER_RATE_LIMIT=10")
 }

@@ -86,6 +86,11 @@ func (e *Engine) laneHold(t *tenant, q laneQuery, now time.Time) *client.Hold {
 		}
 	}
 	forecast := t.backlog.Forecast(now, lane.Source, position+t.backlog.Outranking(lane))
+	if t.org.Load().Plan.Runs.Limit == 0 && t.live[q.Run] == nil { // sources take turns only at that quota
+		// Those in line are ahead of it, and its position counts only the ones of its own source.
+		lined := t.backlog.Admitted() - t.backlog.AdmittedFrom(lane.Source)
+		forecast.Ahead = min(position+lined+t.backlog.Rivals(q.Lane, lane.Priority, q.Run), t.backlog.Waiting())
+	}
 	gate := e.throughGate(t, t.tasksUntil(forecast.Ahead, q.Leaves), pace, now)
 	if forecast.Quota == "" || !works || gate.After(forecast.At) {
 		return e.nodeHold(t, works, pace, position, gate, false)

@@ -89,7 +89,7 @@ func (t *tenant) limitHold(q limitQuery, now time.Time) *client.Hold {
 	keys := &t.waiters.Keys
 	c, at, full := keys.Blocked(now, q.Claims, q.Position)
 	limit := keys.Limit(c.Rule)
-	hold := &client.Hold{Limit: c.Rule, Named: true, Value: spellRate(limit.Rate), Key: c.Key, Position: q.Position, EstimatedStart: optional(at)}
+	hold := &client.Hold{Limit: c.Rule, Named: true, Value: spellRate(keys.Use(now, c.Rule, c.Key).Rate), Key: c.Key, Position: q.Position, EstimatedStart: optional(at)}
 	if full || limit.Rate.Limit == 0 && limit.Concurrency > 0 {
 		hold.Value = strconv.FormatInt(limit.Concurrency, 10) + " at once"
 	}

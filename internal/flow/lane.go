@@ -18,6 +18,7 @@ type lane struct {
 	// unread says that members from the number from on are stored and not admitted.
 	unread     bool
 	from, rank int64
+	newest     int64
 	at         place[*lane]
 	index      int  // in its source's lanes
 	key        *key // where it is parked, or which woke it
@@ -54,6 +55,7 @@ func (b *Backlog) Add(now time.Time, name string, run, n int64) {
 		s.lanes, b.lanes[name] = append(s.lanes, l), l
 	}
 	l.resize(n)
+	l.newest = max(l.newest, run+n-1)
 	b.rewind(now, l, run)
 }
 

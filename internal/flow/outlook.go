@@ -18,6 +18,14 @@ func (b *Backlog) Waiting() int64 { return b.waiting }
 // Admitted counts those of them that the quotas have let through.
 func (b *Backlog) Admitted() int64 { return b.admitted }
 
+// AdmittedFrom counts those of one source.
+func (b *Backlog) AdmittedFrom(source string) int64 {
+	if s := b.sources[source]; s != nil {
+		return s.admitted
+	}
+	return 0
+}
+
 // FromSource counts the waiting runs of one source.
 func (b *Backlog) FromSource(source string) int64 {
 	if l := b.sources[source]; l != nil {
@@ -108,6 +116,18 @@ func (b *Backlog) Uses(now time.Time, most int) (org Use, sources []Use) {
 		return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(b.Used, a.Used), cmp.Compare(a.Source, b.Source))
 	})
 	return Use{Used: b.runs.Used(now), Waiting: b.waiting}, sources[:min(most, len(sources))]
+}
+
+// Rivals estimates how many runs of other lanes would start before one, if only
+// their order decided. It takes each lane's runs to have come evenly.
+func (b *Backlog) Rivals(lane string, priority int, run int64) (n int64) {
+	rank, seen := b.Rank(priority, run), int64(0)
+	for _, l := range b.unparked() {
+		if seen++; l.name != lane && len(l.claims) == 0 && l.rank < rank {
+			n += int64(float64(l.size) * min(1, float64(rank-l.rank)/float64(max(l.newest-l.from, 1))))
+		}
+	}
+	return n * max(b.mayGo(), seen) / max(seen, 1)
 }
 
 // Outranking counts the runs of a lane's source that have a higher priority.
