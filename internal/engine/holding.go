@@ -120,7 +120,7 @@ func (d *draft) inherit(named bool, h flow.Hold, holder int64) {
 	} else {
 		h.Kind = flow.Shared
 	}
-	d.notes.Heirlooms = append(all, heirloom{named, h, loan})
+	d.notes.Heirlooms = append(d.notes.Heirlooms, heirloom{named, h, loan})
 }
 
 // share has a numbered child share the slots that it may borrow.
