@@ -147,9 +147,6 @@ func Open(parts Parts) (*Engine, error) {
 	}
 	parts.Directory.Watch(e.orgChanged)
 	parts.Catalog.Watch(e.workflowAdded)
-	if e.shared {
-		e.listen()
-	}
 	return e, nil
 }
 
@@ -165,6 +162,7 @@ func (e *Engine) Serve(hooks Hooks) {
 	now := time.Now()
 	e.monitor.alarm.set(now.Add(busyPulse), e.pulse)
 	if e.shared {
+		e.listen()
 		e.regroup(now)
 	}
 	for _, t := range e.tenants {
