@@ -7,6 +7,7 @@ import (
 )
 
 // What follows is only for a store that is shared, and some of it only PostgreSQL takes.
+// Adding 0 to a column keeps the planner from an index that would have to be read whole.
 
 // RequireNode fails the commit unless a node has its lease, and keeps that from ending meanwhile.
 func (o *Ops) RequireNode(node int64) {
@@ -29,19 +30,19 @@ func (r *Reader) ClaimRuns(node, org int64, ids []int64) ([]*Run, error) {
 
 var claimRuns = func() string {
 	columns := strings.TrimSuffix(strings.TrimPrefix(selectRun, "SELECT "), "FROM runs ")
-	return `WITH free AS (SELECT id AS found FROM runs WHERE id = ANY(?) AND org = ? AND owner IS NULL AND status <> 0 ORDER BY id FOR UPDATE),
+	return `WITH free AS (SELECT id AS found FROM runs WHERE id = ANY(?) AND org + 0 = ? AND owner IS NULL AND status + 0 <> 0 ORDER BY id FOR UPDATE),
 		claimed AS (UPDATE runs SET owner = ? FROM free WHERE id = found RETURNING ` + columns + `)
-		SELECT * FROM claimed UNION ALL ` + selectRun + `WHERE id = ANY(?) AND org = ? AND owner = ?`
+		SELECT * FROM claimed UNION ALL ` + selectRun + `WHERE id = ANY(?) AND org + 0 = ? AND owner + 0 = ?`
 }()
 
 // LentRuns yields the pending runs that a node owns or, for 0, that any does.
 func (r *Reader) LentRuns(node int64) iter.Seq2[*Run, error] {
-	return each(r, scanRun, selectRun+`WHERE id IN (SELECT id FROM runs WHERE owner IS NOT NULL AND ? IN (owner, 0) AND status + 0 = 0)`, node)
+	return each(r, scanRun, selectRun+`WHERE owner IS NOT NULL AND CAST(? AS bigint) IN (owner, 0) AND status + 0 = 0`, node)
 }
 
 // Ended returns those of some runs that have ended.
 func (r *Reader) Ended(ids []int64) ([]*Run, error) {
-	return all(r, scanRun, selectRun+`WHERE id = ANY(?) AND status >= ?`, ids, int64(Completed))
+	return all(r, scanRun, selectRun+`WHERE id = ANY(?) AND status + 0 >= ?`, ids, int64(Completed))
 }
 
 // LooseEnds are the first of an org's letters, and of its timers and running runs that have no owner. 0 is none.
