@@ -29,6 +29,7 @@ type bench struct {
 
 	rounds, clients  int
 	warmup, duration time.Duration
+	soak             time.Duration
 	size             float64
 	multiples        []int        // of capacity, for overload
 	weir             string       // a built binary, or empty to build one
@@ -74,6 +75,7 @@ func parse(args []string) (*bench, error) {
 	flags.IntVar(&b.clients, "clients", 64, "clients at once; latency always has one")
 	flags.DurationVar(&b.warmup, "warmup", 3*time.Second, "load before each trial's clock starts")
 	flags.DurationVar(&b.duration, "duration", 10*time.Second, "length of each trial")
+	flags.DurationVar(&b.soak, "soak", 20*time.Minute, "length of the soak")
 	flags.Float64Var(&b.size, "size", 1, "fraction of the scale workloads' counts, for a quick look")
 	multiples := flags.String("multiples", "1,2,10", "the loads of overload, in multiples of capacity")
 	flags.StringVar(&b.weir, "weir", "", "use this `binary` instead of building ../cmd/weir")
@@ -83,8 +85,8 @@ func parse(args []string) (*bench, error) {
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; lists are separated by commas", flags.Arg(0))
 	}
-	if b.rounds < 1 || b.clients < 1 || b.duration <= 0 || b.size <= 0 {
-		return nil, errors.New("-rounds, -clients, -duration and -size must be more than 0")
+	if b.rounds < 1 || b.clients < 1 || b.duration <= 0 || b.soak <= 0 || b.size <= 0 {
+		return nil, errors.New("-rounds, -clients, -duration, -soak and -size must be more than 0")
 	}
 	for text := range strings.SplitSeq(*multiples, ",") {
 		multiple, err := strconv.Atoi(text)

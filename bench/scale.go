@@ -42,6 +42,7 @@ var scales = []scale{
 	{"bodies", measureBodies},
 	{"healthy", measureHealthy},
 	{"interfaces", measureInterfaces},
+	{"soak", measureSoak},
 	{"payloads", measurePayloads},
 	{"shapes", measureShapes},
 	{"fanout", measureFanOut},
@@ -80,7 +81,7 @@ var oneCall = trial.Program{Name: "call", Steps: 1, Calls: 1}
 func (b *bench) measureScale(ctx context.Context, s scale) (found []finding, err error) {
 	err = b.inFreshFolder(ctx, func(dir string) error {
 		// Whatever hangs becomes a failure.
-		ctx, cancel := context.WithTimeout(ctx, 30*time.Minute+time.Duration(b.rounds+len(hogs))*(b.warmup+b.duration))
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Minute+time.Duration(b.rounds+len(hogs))*(b.warmup+b.duration)+b.soak)
 		defer cancel()
 		found, err = s.measure(ctx, b, dir)
 		return err

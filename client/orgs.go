@@ -9,20 +9,24 @@ import (
 
 // An OrgSpec is an org's settings. Zero fields take their defaults.
 type OrgSpec struct {
-	Plan   string   `json:"plan,omitempty" doc:"The default is standard."`
-	Weight int      `json:"weight,omitempty" doc:"Its share of turns when orgs compete. The default is 1."`
-	Egress []string `json:"egress,omitempty" doc:"The private addresses that its workflows may call, as CIDRs or single addresses."`
-	Shell  bool     `json:"shell,omitempty" doc:"Whether its workflows may run shell commands."`
+	Plan             string   `json:"plan,omitempty" doc:"The default is standard."`
+	Weight           int      `json:"weight,omitempty" doc:"Its share of turns when orgs compete. The default is 1."`
+	Egress           []string `json:"egress,omitempty" doc:"The private addresses that its workflows may call, as CIDRs or single addresses."`
+	Shell            bool     `json:"shell,omitempty" doc:"Whether its workflows may run shell commands."`
+	Retention        string   `json:"retention,omitempty" doc:"How long ended runs are kept, such as 7d, or forever. The default is 30d."`
+	FaultedRetention string   `json:"faultedRetention,omitempty" doc:"The same for faulted runs. The default is 90d, or retention if that is longer."`
 }
 
 // An Org is a team or customer. Everything belongs to one.
 type Org struct {
-	Name    string   `json:"name"`
-	Plan    string   `json:"plan"`
-	Weight  int      `json:"weight"`
-	Egress  []string `json:"egress" nullable:"false"`
-	Shell   bool     `json:"shell"`
-	Outcome Outcome  `json:"outcome,omitempty" enum:"created,changed,unchanged"`
+	Name             string   `json:"name"`
+	Plan             string   `json:"plan"`
+	Weight           int      `json:"weight"`
+	Egress           []string `json:"egress" nullable:"false"`
+	Shell            bool     `json:"shell"`
+	Retention        string   `json:"retention,omitempty" doc:"Absent while it is the default."`
+	FaultedRetention string   `json:"faultedRetention,omitempty" doc:"Absent while it is the default."`
+	Outcome          Outcome  `json:"outcome,omitempty" enum:"created,changed,unchanged"`
 }
 
 func orgPath(name string) string { return "/v1/orgs/" + url.PathEscape(name) }

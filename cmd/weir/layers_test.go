@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"cluster"},
 	{"directory"},
 	{"catalog"},
-	{"engine"},
+	{"engine", "retention"},
 	{"trigger", "telemetry"},
 	{"node"},
 	{"console"},

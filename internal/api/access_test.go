@@ -104,6 +104,7 @@ var access = map[string][]string{
 	everyone: {"GET /healthz", "GET /readyz", "GET /openapi.json", "GET /v1/session", "POST /v1/session", "DELETE /v1/session", "POST /v1/hooks/{org}/{name}"},
 	instance: {
 		"GET /v1/config", "PUT /v1/throttle", "PUT /v1/orgs/{name}", "DELETE /v1/orgs/{name}", "PUT /v1/plans/{name}", "DELETE /v1/plans/{name}",
+		"GET /v1/backup", "GET /v1/backup/key",
 		"PUT /v1/delivery", "DELETE /v1/delivery", "PUT /v1/pickups/{name}", "DELETE /v1/pickups/{name}", "PUT /workflow_engine/workers/rate_limit",
 		"POST /workflow_engine/activate", "POST /workflow_engine/deactivate", "POST /workflow_engine/jobWorker/activate", "POST /workflow_engine/jobWorker/deactivate",
 	},

@@ -33,6 +33,8 @@ func (s *server) waitingElsewhere(here *directory.Org) (orgs []client.OrgWaiting
 			orgs = append(orgs, client.OrgWaiting{Org: org.Name, Waiting: waiting})
 		}
 	})
-	slices.SortFunc(orgs, func(a, b client.OrgWaiting) int { return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(a.Org, b.Org)) })
+	slices.SortFunc(orgs, func(a, b client.OrgWaiting) int {
+		return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(a.Org, b.Org))
+	})
 	return orgs[:min(len(orgs), 5)]
 }

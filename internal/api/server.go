@@ -41,6 +41,7 @@ func NewServer(n *node.Node) *http.Server {
 		s.approvalRoutes,
 		s.workerRoutes,
 		s.nodeRoutes,
+		s.backupRoutes,
 		s.metricRoutes,
 		s.triggerRoutes,
 		s.directoryRoutes,

@@ -55,7 +55,8 @@ func (s *server) startRoutes() {
 	const runs = "POST /v1/workflows/{namespace}/{name}/runs"
 	start := withBody(describe("startRun", runs, "Start a run"), "The run's input. Nothing counts as {}.", "application/json")
 	start.DefaultStatus, start.Description = http.StatusAccepted, "The run is on disk. The status is 200 if it has ended."
-	route(s, directory.NeedTrigger, start, s.start)
+	route(s.describing(), directory.NeedTrigger, start, s.start)
+	s.mux.HandleFunc(runs, s.serveStart)
 
 	batch := withBody(describe("startRuns", runs+"/batch", "Start many runs, all or none"), "Up to 10,000 inputs.", "application/json")
 	batch.DefaultStatus = http.StatusAccepted
@@ -72,11 +73,12 @@ func (s *server) startable(v *visit, in WorkflowPath) (*catalog.Workflow, error)
 	return w, err
 }
 
-func (s *server) start(v *visit, in *struct {
+type startRequest struct {
 	StartParams
 	WaitParam
-},
-) (*varied[*client.Run], error) {
+}
+
+func (s *server) start(v *visit, in *startRequest) (*varied[*client.Run], error) {
 	wait, err := in.duration()
 	if err != nil {
 		return nil, err

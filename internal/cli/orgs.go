@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/plan"
 )
 
 // directoryCommands are those for orgs and what belongs to them.
@@ -68,8 +69,9 @@ func orgsCommand() *cobra.Command {
 }
 
 func (r *remote) printOrgs(orgs ...client.Org) {
-	list(r, orgs, "No orgs.", []string{"ORG", "PLAN", "WEIGHT", "SHELL", "EGRESS"}, func(o client.Org) []string {
-		return []string{o.Name, o.Plan, strconv.Itoa(o.Weight), strconv.FormatBool(o.Shell), strings.Join(o.Egress, ",")}
+	list(r, orgs, "No orgs.", []string{"ORG", "PLAN", "WEIGHT", "SHELL", "EGRESS", "RETENTION", "FAULTED"}, func(o client.Org) []string {
+		keep := plan.RetentionOf(o.Retention, o.FaultedRetention).InForce()
+		return []string{o.Name, o.Plan, strconv.Itoa(o.Weight), strconv.FormatBool(o.Shell), strings.Join(o.Egress, ","), keep.Ended.String(), keep.Faulted.String()}
 	})
 }
 
@@ -81,6 +83,8 @@ func setOrgCommand() *cobra.Command {
 	flags.IntVar(&spec.Weight, "weight", 0, "its share of turns when orgs compete (1 for a new org)")
 	flags.StringSliceVar(&spec.Egress, "egress", nil, "the private addresses that its workflows may call, as CIDRs or single addresses; '' for none")
 	flags.BoolVar(&spec.Shell, "shell", false, "let its workflows run shell commands; --shell=false forbids it again")
+	flags.StringVar(&spec.Retention, "retention", "", "how long its ended runs are kept, such as 7d, or forever; '' for the default of 30d")
+	flags.StringVar(&spec.FaultedRetention, "faulted-retention", "", "the same for its faulted runs; '' for the default of 90d")
 	return remoteCommand(cmd, func(r *remote, args []string) error {
 		if flags.Changed("weight") && spec.Weight < 1 {
 			return usage("--weight must be 1 or more")
@@ -98,6 +102,8 @@ func setOrgCommand() *cobra.Command {
 		keepUnlessGiven(cmd, "weight", &spec.Weight, old.Weight)
 		keepUnlessGiven(cmd, "egress", &spec.Egress, old.Egress)
 		keepUnlessGiven(cmd, "shell", &spec.Shell, old.Shell)
+		keepUnlessGiven(cmd, "retention", &spec.Retention, old.Retention)
+		keepUnlessGiven(cmd, "faulted-retention", &spec.FaultedRetention, old.FaultedRetention)
 		return r.putOrg(args[0], spec)
 	})
 }

@@ -75,6 +75,7 @@ func Main(args []string) int {
 		consoleCommand(),
 	)
 	root.AddCommand(directoryCommands()...)
+	root.AddCommand(storeCommands()...)
 	root.AddCommand(triggerCommands()...)
 	addCompletions(root)
 	root.SetArgs(args)

@@ -34,7 +34,7 @@ func loadSettings(cmd *cobra.Command) (*config.Settings, error) {
 			flags = append(flags, config.Flag{Name: "--" + name, Key: key, Value: flag.Value.String()})
 		}
 	}
-	if rate := cmd.Flags().Lookup("rate"); rate.Changed {
+	if rate := cmd.Flags().Lookup("rate"); rate != nil && rate.Changed {
 		limit, period, err := config.ParseRate(rate.Value.String())
 		if err != nil {
 			return nil, usage("--rate: %w", err)

@@ -20,9 +20,10 @@ type Org struct {
 	Weight int
 	// Egress lists the private and loopback addresses that its workflows may
 	// call. The default org may call all of them.
-	Egress []netip.Prefix
-	Shell  bool
-	Sink   *Sink // nil for none
+	Egress    []netip.Prefix
+	Shell     bool
+	Retention plan.Retention
+	Sink      *Sink // nil for none
 	// Limits holds the named limits. Their PausedKeys are sorted.
 	Limits map[string]flow.Limit
 }

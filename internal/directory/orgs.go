@@ -20,12 +20,18 @@ func (o *Org) spec() client.OrgSpec {
 	for i, prefix := range o.Egress {
 		egress[i] = prefix.String()
 	}
-	return client.OrgSpec{Plan: o.Plan.Name, Weight: o.Weight, Egress: egress, Shell: o.Shell}
+	return client.OrgSpec{
+		Plan: o.Plan.Name, Weight: o.Weight, Egress: egress, Shell: o.Shell,
+		Retention: o.Retention.Ended.String(), FaultedRetention: o.Retention.Faulted.String(),
+	}
 }
 
 func (o *Org) view(outcome client.Outcome) client.Org {
 	spec := o.spec()
-	return client.Org{Name: o.Name, Plan: spec.Plan, Weight: spec.Weight, Egress: spec.Egress, Shell: spec.Shell, Outcome: outcome}
+	return client.Org{
+		Name: o.Name, Plan: spec.Plan, Weight: spec.Weight, Egress: spec.Egress, Shell: spec.Shell,
+		Retention: spec.Retention, FaultedRetention: spec.FaultedRetention, Outcome: outcome,
+	}
 }
 
 // row seals the sink, whose URL may hold a credential.
@@ -44,6 +50,7 @@ func (s planSet) newOrg(id int64, name string, text []byte) (*Org, error) {
 		return nil, err
 	}
 	org := &Org{ID: id, Name: name, Plan: s.plans[spec.Plan], Weight: spec.Weight, Shell: spec.Shell}
+	org.Retention = plan.RetentionOf(spec.Retention, spec.FaultedRetention)
 	if org.Plan == nil {
 		_, err := s.specs.Resolve(spec.Plan)
 		return nil, err

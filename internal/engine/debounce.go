@@ -78,7 +78,7 @@ func settle(b *store.Burst, ops *store.Ops) {
 // settleBursts ends those that are due, once every run that came before then has been screened.
 func (e *Engine) settleBursts(t *tenant) error {
 	now := time.Now()
-	if t.burstAt.IsZero() || t.burstAt.After(now) || t.screenFrom != 0 && t.screenFrom < firstID(t.burstAt) {
+	if t.burstAt.IsZero() || t.burstAt.After(now) || t.screenFrom != 0 && t.screenFrom < store.FirstID(t.burstAt) {
 		return nil
 	}
 	upTo := now.UnixMicro()

@@ -125,7 +125,7 @@ func (e *Engine) Outcomes(ctx context.Context, org *directory.Org, after int64, 
 // Arrivals yields the org's runs that were accepted since a time, oldest first.
 func (e *Engine) Arrivals(org *directory.Org, since time.Time) iter.Seq2[client.Arrival, error] {
 	return func(yield func(client.Arrival, error) bool) {
-		filter := store.Filter{Org: org.ID, Oldest: true, After: firstID(since) - 1, Limit: 1000}
+		filter := store.Filter{Org: org.ID, Oldest: true, After: store.FirstID(since) - 1, Limit: 1000}
 		lasted := map[int64]time.Duration{}
 		for {
 			// In pages, so that a slow reader holds no connection.

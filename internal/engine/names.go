@@ -56,9 +56,9 @@ const (
 // newIDs returns the first of n consecutive numbers. They follow the clock, so
 // that none is used twice even when the newest runs have been deleted.
 func (e *Engine) newIDs(now time.Time, n int) int64 {
-	first := max(e.lastID+1, firstID(now))
+	first := max(e.lastID+1, store.FirstID(now))
 	if e.shared {
-		first = max(e.lastID+1, firstID(now.Add(e.Cluster.Skew()))/cycle*cycle)
+		first = max(e.lastID+1, store.FirstID(now.Add(e.Cluster.Skew()))/cycle*cycle)
 		own := first/cycle*cycle + e.Cluster.Seat()*stripe
 		if first = max(first, own); first+int64(n) > own+stripe {
 			first = own + cycle
@@ -76,5 +76,3 @@ func (e *Engine) PassID(used int64) {
 	defer e.mu.Unlock()
 	e.lastID = max(e.lastID, used)
 }
-
-func firstID(at time.Time) int64 { return at.UnixMicro() << 10 }

@@ -69,7 +69,7 @@ func (e *Engine) selection(org *directory.Org, verb client.Verb, in client.Selec
 	if s.from, err = idAt("since", in.Since, began, 0); err != nil {
 		return nil, err
 	}
-	s.to, err = idAt("until", in.Until, began, firstID(began))
+	s.to, err = idAt("until", in.Until, began, store.FirstID(began))
 	return s, err
 }
 
@@ -85,7 +85,7 @@ func idAt(name, text string, now time.Time, otherwise int64) (int64, error) {
 	case err != nil:
 		return 0, problem.Invalid("%s is %.40q; it must be a time such as 2027-03-01T09:00:00Z, or how long ago, such as 2h", name, text)
 	}
-	return firstID(time.UnixMicro(min(max(at.UnixMicro(), 0), now.UnixMicro()))), nil
+	return store.FirstID(time.UnixMicro(min(max(at.UnixMicro(), 0), now.UnixMicro()))), nil
 }
 
 // picks applies all of the filter but its states.

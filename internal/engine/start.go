@@ -52,7 +52,7 @@ func (e *Engine) Start(ctx context.Context, org *directory.Org, s Start, key str
 	if err != nil {
 		return nil, err
 	} else if first != 0 {
-		return e.Run(ctx, org, e.Name(first), wait)
+		return e.repeated(ctx, org, first, wait)
 	}
 	a, err := e.accept(org, d, claim, wait > 0)
 	if err != nil {

@@ -97,7 +97,7 @@ func (e *Engine) clearLimits(t *tenant, now time.Time) {
 	t.backlog, t.waiters, t.grants = flow.NewBacklog(now, org.Plan.Quotas()), flow.NewWaiters(now), map[grantKey]*grant{}
 	t.lent, t.lentTo, t.emails = map[int64]*loan{}, map[int64]int64{}, flow.Window{}
 	t.emails.Set(now, org.Plan.Emails)
-	t.backlog.Ageing = firstID(time.UnixMicro(e.Settings.PriorityAgeing.Microseconds()))
+	t.backlog.Ageing = store.FirstID(time.UnixMicro(e.Settings.PriorityAgeing.Microseconds()))
 	t.waiters.Ageing = t.backlog.Ageing
 	t.waiters.Keys.Set(now, org.Limits)
 	e.adoptRules(t, now)

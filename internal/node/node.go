@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 
 	"github.com/weir/weir/internal/action"
 	"github.com/weir/weir/internal/catalog"
@@ -30,6 +31,10 @@ type Node struct {
 	Metrics  *telemetry.Metrics
 	tracer   *telemetry.Tracer
 	actions  *action.Actions
+
+	options      Options
+	stopSweeping func()
+	backingUp    sync.Mutex
 }
 
 // Options say where a node's files are and what it is for.
@@ -60,6 +65,9 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	}
 	if options.Name == "" {
 		options.Name, _ = os.Hostname() // only a label
+	}
+	if err := refuseMoved(options.StoreDir); err != nil && options.Database == "" {
+		return nil, err
 	}
 	var key []byte
 	var token string
@@ -97,7 +105,7 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	if parts.Catalog, err = catalog.Open(parts.Store, parts.Cluster, parts.Directory); err != nil {
 		return nil, err
 	}
-	n := &Node{actions: newActions(parts)}
+	n := &Node{options: options, stopSweeping: func() {}, actions: newActions(parts)}
 	parts.Act = n.actions.Do
 	if n.tracer = telemetry.NewTracer(settings.TracingEndpoint, log); n.tracer != nil {
 		parts.Tracer = n.tracer
@@ -116,6 +124,7 @@ func (n *Node) Serve() error {
 	n.Engine.Serve(engine.Hooks{Emit: n.Triggers.Emit, Outbox: n.Sinks.Wake})
 	n.Sinks.Serve()
 	n.Triggers.Serve()
+	n.stopSweeping = n.sweep()
 	return nil
 }
 
@@ -127,6 +136,7 @@ func (n *Node) Drain() {
 
 // Close gives calls in flight until ctx ends, stores everything and closes the store.
 func (n *Node) Close(ctx context.Context) error {
+	n.stopSweeping()
 	n.Triggers.Close()
 	err := n.Engine.Close(ctx)
 	n.Sinks.Close()

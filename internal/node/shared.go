@@ -25,7 +25,7 @@ const adminFact = "admin token"
 func join(parts *engine.Parts, options Options) (err error) {
 	place := cluster.Options{Name: options.Name, Quiet: options.Quiet}
 	if options.Database == "" {
-		parts.Store, err = sqlite.Open(context.Background(), filepath.Join(options.StoreDir, "weir.db"))
+		parts.Store, err = sqlite.Open(context.Background(), filepath.Join(options.StoreDir, storeFile))
 	} else {
 		place.Role = cluster.Role(slices.Index(cluster.Roles, parts.Settings.Role))
 		parts.Settings.Throttle.MinFreeDisk = 0 // nothing grows on this machine's disk

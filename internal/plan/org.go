@@ -41,7 +41,7 @@ func CheckCustom(name string) error {
 func ParseOrg(text []byte) (client.OrgSpec, error) { return parse(text, (*reader).org) }
 
 func (r *reader) org(n *syntax.Node) client.OrgSpec {
-	found := r.fields(n, "an org", `{"plan": "trial"}`, "plan", "weight", "egress", "shell")
+	found := r.fields(n, "an org", `{"plan": "trial"}`, "plan", "weight", "egress", "shell", "retention", "faultedRetention")
 	spec := client.OrgSpec{Plan: r.planName(found["plan"]), Weight: 1}
 	if v := found["weight"]; given(v) {
 		var err error
@@ -53,6 +53,7 @@ func (r *reader) org(n *syntax.Node) client.OrgSpec {
 	if v := found["egress"]; given(v) {
 		spec.Egress = r.egress(v)
 	}
+	spec.Retention, spec.FaultedRetention = r.keep("retention", found["retention"]), r.keep("faultedRetention", found["faultedRetention"])
 	return spec
 }
 

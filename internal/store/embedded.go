@@ -1,21 +1,27 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 )
 
-// New makes a store of a migrated database that this process has to itself,
-// and a way to open pools that read it.
-func New(ctx context.Context, write *sql.DB, openReader func() (*sql.DB, error)) (*Store, error) {
-	conn, err := write.Conn(ctx)
-	if err != nil {
-		return nil, errors.Join(err, write.Close())
-	}
-	file := &embedded{write, conn, &Reader{db: conn}}
+// A File is the writing half of a database that this process has to itself.
+// Its methods but Backup are never called two at once.
+type File interface {
+	writer
+	// Conn is the connection that writes.
+	Conn() *sql.Conn
+	// Transact makes one transaction of what work does on that connection.
+	Transact(work func() error) error
+	// Tidy does a little housekeeping, and reports whether there is more.
+	Tidy() (more bool, err error)
+	// Backup copies the database into an empty file while commits go on.
+	Backup(ctx context.Context, path string) error
+}
+
+// New makes a store of a migrated database, and a way to open pools that read it.
+func New(file File, openReader func() (*sql.DB, error)) (*Store, error) {
 	callers, err := openReader()
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -25,75 +31,26 @@ func New(ctx context.Context, write *sql.DB, openReader func() (*sql.DB, error))
 		return nil, errors.Join(err, callers.Close(), file.Close())
 	}
 	s := &Store{Reader: newReader(callers, 4, false), Loader: newReader(loader, 1, false), writer: file}
-	s.Claimer = &Reader{db: conn, writing: &s.mu}
+	s.Claimer = &Reader{db: file.Conn(), writing: &s.mu}
 	return s, nil
 }
 
-// embedded writes statement by statement, since each is only a function call.
-type embedded struct {
-	db       *sql.DB
-	conn     *sql.Conn
-	prepared *Reader
+// Between runs work between two commits.
+func (s *Store) Between(work func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	work()
 }
 
-func (e *embedded) Close() error {
-	return errors.Join(e.prepared.close(), e.conn.Close(), e.db.Close())
+// Tidy is that of an embedded store's File. A server looks after itself.
+func (s *Store) Tidy() (more bool, err error) {
+	if file, ok := s.writer.(File); ok {
+		s.Between(func() { more, err = file.Tidy() })
+	}
+	return more, err
 }
 
-func (e *embedded) Commit(lists []*Ops) error {
-	return e.transact(func() error {
-		for _, ops := range lists {
-			for _, op := range ops.list {
-				if err := e.exec(op); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func (e *embedded) transact(work func() error) error {
-	err := e.exec(Op{Query: "BEGIN"})
-	if err == nil {
-		err = work()
-	}
-	if err == nil {
-		err = e.exec(Op{Query: "COMMIT"})
-	}
-	if err == nil {
-		return nil
-	}
-	_ = e.exec(Op{Query: "ROLLBACK"})     // fails where the database has already rolled back
-	const primaryKey, unique = 1555, 2067 // SQLite's codes for a violation of each
-	if coded, ok := errors.AsType[codedError](err); ok && (coded.Code() == primaryKey || coded.Code() == unique) {
-		return fmt.Errorf("%w: %w", ErrConflict, err)
-	}
-	return err
-}
-
-type codedError interface {
-	error
-	Code() int
-}
-
-// exec cannot be cancelled: a commit cut short would have an unknown outcome.
-func (e *embedded) exec(op Op) error {
-	statement, err := e.prepared.prepare(op.Query)
-	if err != nil {
-		return err
-	}
-	if !op.Required {
-		_, err = statement.ExecContext(context.Background(), op.Args...)
-		return err
-	}
-	rows, err := statement.QueryContext(context.Background(), op.Args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	if !rows.Next() {
-		return cmp.Or(rows.Err(), ErrStale)
-	}
-	return nil
+// Backup is that of an embedded store's File.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	return s.writer.(File).Backup(ctx, path)
 }

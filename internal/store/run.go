@@ -74,6 +74,7 @@ type Standing struct {
 
 // InsertRun stores a new run.
 func (o *Ops) InsertRun(r *Run) {
+	o.cover(r)
 	o.add(`INSERT INTO runs (id, org, workflow, family, source, parent, parent_visit, depth, created_at, input,
 		status, lane, place, held_by, wake_at, started_at, ended_at, result, records, notes, state, history, owner)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -88,6 +89,8 @@ func (o *Ops) UpdateRun(r *Run, before Standing) {
 		o.add(`UPDATE runs SET records = ?, notes = ?, state = ?, history = ? WHERE id = ?`, r.Records, r.Notes, r.State, r.History, r.ID)
 		return
 	}
+	o.cover(r)
+	o.requireRun(r, before)
 	o.add(`UPDATE runs SET status = ?, lane = ?, held_by = ?, wake_at = ?, started_at = ?, ended_at = ?,
 		result = ?, records = ?, notes = ?, state = ?, history = ?, owner = ? WHERE id = ?`,
 		int64(r.Status), nullable(r.Lane), r.HeldBy, nullable(r.WakeAt), r.StartedAt, r.EndedAt, r.Result, r.Records, r.Notes, r.State, r.History,

@@ -53,8 +53,9 @@ func (s *Store) Close() error {
 
 // Ops is a list of writes that happen together or not at all.
 type Ops struct {
-	list []Op
-	orgs []int64
+	list  []Op
+	orgs  []int64
+	spans []Span
 }
 
 // An Op is one statement, with a ? for each argument.
@@ -83,6 +84,7 @@ func (o *Ops) Order(org int64) {
 // Append adds the writes of other.
 func (o *Ops) Append(other *Ops) {
 	o.list, o.orgs = append(o.list, other.list...), append(o.orgs, other.orgs...)
+	o.spans = append(o.spans, other.spans...)
 }
 
 // Len counts the writes.
@@ -107,8 +109,8 @@ func (s *Store) Snapshot(read func(*Reader) error) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	file := s.writer.(*embedded)
-	return file.transact(func() error { return readOn(file.conn, false, read) })
+	file := s.writer.(File)
+	return file.Transact(func() error { return readOn(file.Conn(), false, read) })
 }
 
 // nullable stores a zero as NULL, which keeps the row out of a partial index.
