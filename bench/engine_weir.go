@@ -82,7 +82,8 @@ func (b *bench) serveWeir(ctx context.Context, dir, mockAddress string, env []st
 	if b.cgroup != nil {
 		b.cgroup.Confine(cmd)
 	}
-	if w.Process, err = proc.Start(ctx, cmd, dir, w.api.Probe("/healthz")); err != nil {
+	// On PostgreSQL, /healthz answers before the API does.
+	if w.Process, err = proc.Start(ctx, cmd, dir, w.api.Probe("/v1/plans")); err != nil {
 		return nil, err
 	}
 	for _, name := range workflows {
