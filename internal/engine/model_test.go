@@ -20,6 +20,7 @@ type model struct {
 	team
 	random *rand.Rand
 	ids    []string
+	fail   func() // a node
 }
 
 const (
@@ -31,7 +32,7 @@ const (
 var modelWorkflows = []string{"queue", "hasty", "replace"}
 
 func newModel(r *rig, seed uint64) *model {
-	m := &model{team: r.home(), random: rand.New(rand.NewPCG(seed, 6))}
+	m := &model{team: r.home(), random: rand.New(rand.NewPCG(seed, 6)), fail: r.crash}
 	m.limit("api", fmt.Sprintf(`{"rate": "%d/1s", "concurrency": %d}`, modelRate, modelSlots))
 	key := "{scope: hosts, key: '${ .host }', limit: 1"
 	body := "do: [{first: " + limited("api", get("/{fate}")) + "}, {nap: {wait: PT1S}}, {both: {fork: {branches: [{a: " + limited("api", get("/")) + "}, {b: " + limited("api", get("/")) + "}]}}}]"
@@ -69,7 +70,7 @@ func (m *model) stir() {
 			_, _ = m.Resume(ctx, m.org(), id)
 		}
 	case op == 12:
-		m.crash()
+		m.fail()
 	default:
 		time.Sleep(time.Duration(r.IntN(1500)) * time.Millisecond)
 	}

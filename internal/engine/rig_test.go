@@ -40,6 +40,12 @@ type rig struct {
 
 	memory, diskUsed atomic.Int64
 
+	role cluster.Role
+	*world
+}
+
+// A world is what the nodes of a test call.
+type world struct {
 	mu    sync.Mutex
 	calls []seen
 	// answer decides how long a call takes and whether it fails. It may be nil.
@@ -49,7 +55,7 @@ type rig struct {
 // A seen is a call as the outside world saw it.
 type seen struct {
 	path, key string
-	org       int64
+	org, node int64
 	at        time.Time
 }
 
@@ -79,13 +85,17 @@ func inRealTime(t *testing.T, test func(*rig), settings ...string) {
 }
 
 func newRig(t *testing.T, db *storetest.Database, settings ...string) *rig {
+	r := &rig{t: t, db: db, settings: loadSettings(settings), began: time.Now(), world: new(world)}
+	r.boot()
+	return r
+}
+
+func loadSettings(settings []string) *config.Settings {
 	environ := []string{"WEIR_SYSTEM_THROTTLE_MAXIMUM_MEMORY=1000MiB"}
 	for _, setting := range settings {
 		environ = append(environ, "WEIR_"+setting)
 	}
-	r := &rig{t: t, db: db, settings: must(config.Load(nil, environ, nil)), began: time.Now()}
-	r.boot()
-	return r
+	return must(config.Load(nil, environ, nil))
 }
 
 func must[T any](v T, err error) T {
@@ -100,7 +110,7 @@ func (r *rig) boot() {
 	parts.Crowded = func() bool { return false }
 	parts.Gauge = func() (int64, int64, error) { return r.memory.Load(), 1<<40 - r.diskUsed.Load(), nil }
 	parts.Store = r.db.Open()
-	parts.Cluster = must(cluster.Join(parts.Store, cluster.Options{Quiet: true}))
+	parts.Cluster = must(cluster.Join(parts.Store, cluster.Options{Role: r.role, Quiet: true}))
 	parts.Vault = must(vault.New(make([]byte, vault.KeySize)))
 	parts.Directory = must(directory.Open(parts.Store, parts.Cluster, parts.Vault, "the-admin-token"))
 	parts.Catalog = must(catalog.Open(parts.Store, parts.Cluster, parts.Directory))
@@ -134,7 +144,7 @@ func (r *rig) crash() {
 }
 
 func (r *rig) act(ctx context.Context, call effect.Call) effect.Result {
-	s := seen{key: call.Key, org: call.Party.ID, at: time.Now()}
+	s := seen{key: call.Key, org: call.Party.ID, node: r.Cluster.ID(), at: time.Now()}
 	if request, ok := call.Request.(*effect.HTTP); ok {
 		s.path = request.URL.Path
 	}
