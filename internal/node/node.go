@@ -12,7 +12,6 @@ import (
 
 	"github.com/weir/weir/internal/action"
 	"github.com/weir/weir/internal/catalog"
-	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/engine"
@@ -91,9 +90,6 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 			parts.Store.Close()
 		}
 	}()
-	if parts.Cluster, err = cluster.Join(parts.Store, cluster.Options{}); err != nil {
-		return nil, err
-	}
 	if parts.Directory, err = directory.Open(parts.Store, parts.Cluster, parts.Vault, token); err != nil {
 		return nil, err
 	}
