@@ -30,6 +30,16 @@ CREATE TABLE revisions (
   UNIQUE (topic, revision)
 );
 
+-- The last failure of each trigger and sink, for the nodes that did not see it.
+CREATE TABLE failures (
+  org      bigint NOT NULL,
+  subject  text COLLATE "C" NOT NULL,
+  message  text NOT NULL,
+  at       bigint NOT NULL,
+  retry_at bigint NOT NULL,
+  PRIMARY KEY (org, subject)
+);
+
 -- A crash of the database empties these two, and ends every lease as well.
 CREATE UNLOGGED TABLE messages (
   recipient bigint NOT NULL,
