@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/store/storetest"
 )
 
 const (
@@ -282,4 +283,26 @@ func TestACollectorThatNeverAnswersHoldsUpNoRun(t *testing.T) {
 		t.Error("no span was dropped, so they are piling up")
 	}
 	s.stop()
+}
+
+func TestATraceAndItsCountsCrossNodes(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	shared := []string{"WEIR_DATABASE=" + storetest.Postgres(t).URL, "WEIR_ADMIN_TOKEN=the-token", "WEIR_SECRETS_KEY=" + strings.Repeat("A", 43) + "="}
+	join := func(role string) *server {
+		u := c.user().with(shared...)
+		u.write("weir-data/admin.token", "the-token")
+		return u.serve("--role", role)
+	}
+	front := join("front")
+	must(front.api.PutLimit(front.ctx, "api", client.LimitSpec{Concurrency: 1}))(t)
+	front.apply("one", c.in("\ndo: [{send: {metadata: {weir: {limits: [api]}}, call: http, with: {method: get, endpoint: SERVICE/send}}}]"))
+	id := decode[client.Run](t, front.answers(http.StatusAccepted, "POST /v1/workflows/test/one/runs", "{}", "traceparent", caller)).ID
+	worker := join("worker")
+	front.output(id)
+	c.await("test/one", 1)
+	equal(t, "the ancestry", c.ancestry(c.await("send", 1)[0]), "send < test/one < "+caller)
+	const accepted, started = `weir_runs_accepted_total{org="default"}`, `weir_runs_started_total{org="default"}`
+	front.measures(map[string]float64{accepted: 1, started: 0})
+	worker.measures(map[string]float64{accepted: 0, started: 1, `weir_run_duration_seconds_count{org="default"}`: 1})
 }
