@@ -177,7 +177,7 @@ func TestMergedWritesComeOutAsIfInOrder(t *testing.T) {
 				}
 			})
 		}
-		letters, err := st.Letters(1, 0, 10_000)
+		letters, err := st.Letters(1, 0, 10_000, false)
 		for id := range runs {
 			run, _ := st.Run(1, id+1)
 			blob, _ := st.Blob(id+1, 1)
@@ -216,7 +216,7 @@ func TestACursorMissesNoLetterOfSeveralNodes(t *testing.T) {
 			last = true
 		default:
 		}
-		letters, _ := st.Letters(1, after, nodes*each)
+		letters, _ := st.Letters(1, after, nodes*each, false)
 		for _, l := range letters {
 			after, read = l.ID, read+1
 		}

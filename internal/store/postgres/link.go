@@ -3,8 +3,10 @@ package postgres
 import (
 	"context"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,6 +19,9 @@ type link struct {
 	socket   net.Conn
 	prepared map[string]*pgconn.StatementDescription
 	encoder  pgx.ExtendedQueryBuilder
+	// The server's plans are from this time, and have been used so often since.
+	planned time.Time
+	uses    int
 }
 
 // A statement has a ? for each argument.
@@ -68,11 +73,19 @@ func numbered(query, prefix string) string {
 	return out.String()
 }
 
+var amongSelected = regexp.MustCompile(`(?s)\bid IN \((SELECT [^()]*)\)`)
+
+// Translate spells one of the store's statements for the server. Rows that are
+// picked by a subquery are looked up, where a join might scan for them.
+func Translate(query string) string {
+	return numbered(amongSelected.ReplaceAllString(query, "id = ANY (ARRAY($1))"), "$")
+}
+
 func (l *link) describe(query string) (*pgconn.StatementDescription, error) {
 	if known := l.prepared[query]; known != nil {
 		return known, nil
 	}
-	described, err := l.conn.PgConn().Prepare(context.Background(), "s"+strconv.Itoa(len(l.prepared)), numbered(query, "$"), nil)
+	described, err := l.conn.PgConn().Prepare(context.Background(), "s"+strconv.Itoa(len(l.prepared)), Translate(query), nil)
 	if err == nil {
 		l.prepared[query] = described
 	}
@@ -83,6 +96,9 @@ func (l *link) describe(query string) (*pgconn.StatementDescription, error) {
 // transaction, they are a transaction of their own.
 func (l *link) send(statements []statement) (*pgconn.MultiResultReader, error) {
 	if err := context.Cause(l.database.life); err != nil {
+		return nil, err
+	}
+	if err := l.freshenPlans(); err != nil {
 		return nil, err
 	}
 	var batch pgconn.Batch
@@ -97,6 +113,16 @@ func (l *link) send(statements []statement) (*pgconn.MultiResultReader, error) {
 		batch.ExecPrepared(described.Name, l.encoder.ParamValues, l.encoder.ParamFormats, l.encoder.ResultFormats)
 	}
 	return l.conn.PgConn().ExecBatch(context.Background(), &batch), nil
+}
+
+// freshenPlans has a busy connection plan again each second. The server would
+// keep a plan for an empty table until its next vacuum, a minute of rows later.
+func (l *link) freshenPlans() error {
+	if l.uses++; l.uses < 50 || time.Since(l.planned) < time.Second {
+		return nil
+	}
+	l.planned, l.uses = time.Now(), 0
+	return l.conn.PgConn().Exec(context.Background(), `DISCARD PLANS`).Close()
 }
 
 func (l *link) exec(statements []statement) error {

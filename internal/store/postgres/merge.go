@@ -48,13 +48,17 @@ func shapeOf(query string) *shape {
 			s.run = 0
 		}
 	} else if m := deletion.FindStringSubmatch(text); m != nil {
-		s.many = m[1] + " USING %s " + m[2]
+		s.many = m[1] + " USING %s " + lookUp(m[2])
 	} else if m := runUpdate.FindStringSubmatch(text); m != nil && len(s.tables) == 1 {
-		s.many, s.run = m[1]+" FROM %s "+m[2], strings.Count(m[1], "?")
+		s.many, s.run = m[1]+" FROM %s "+lookUp(m[2]), strings.Count(m[1], "?")
 	}
 	shapes.Store(query, s)
 	return s
 }
+
+// lookUp spells equality in a way that leaves the planner no join but a lookup
+// for each row. Otherwise it would scan a table that it believes to be empty.
+func lookUp(where string) string { return strings.ReplaceAll(where, "= ?", "= ANY (ARRAY[?])") }
 
 // A group is the rows of one statement.
 type group struct {

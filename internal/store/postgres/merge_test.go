@@ -1,10 +1,22 @@
 package postgres
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/store"
 )
+
+// ForManyRows returns the statement that several of one kind are merged into, or nothing.
+func ForManyRows(st *store.Store, query string) (string, error) {
+	row := make([]any, strings.Count(query, "?"))
+	g := group{Op: store.Op{Query: query}, shape: shapeOf(query), rows: [][]any{row, row}}
+	if g.shape.many == "" {
+		return "", nil
+	}
+	s, err := g.statement(st.Server().(*Database).commits)
+	return s.query, err
+}
 
 func TestABatchOfManyRunsIsAFewStatements(t *testing.T) {
 	var ops store.Ops

@@ -48,6 +48,11 @@ var session = map[string]string{
 	"jit":               "off",
 
 	"max_parallel_workers_per_gather": "0",
+	// Only the number of rows visited counts, so a lookup beats a scan of even a few.
+	"seq_page_cost":        "0",
+	"random_page_cost":     "0",
+	"cpu_operator_cost":    "0.00001",
+	"cpu_index_tuple_cost": "0.01",
 }
 
 // tuning applies to all tables, and locks none that has it already. Statistics
@@ -60,8 +65,8 @@ const tuning = `DO $$ DECLARE statement text; BEGIN
 		WHERE relnamespace = 'weir'::regnamespace AND relkind = 'r' AND attnum > 0 AND NOT attisdropped AND attstattarget IS DISTINCT FROM 0
 		UNION ALL
 		SELECT format('ALTER TABLE %s SET (autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.02,
-			autovacuum_vacuum_cost_limit = 2000, vacuum_index_cleanup = on, vacuum_truncate = off)', oid::regclass) FROM pg_class
-		WHERE relnamespace = 'weir'::regnamespace AND relkind = 'r' AND NOT coalesce('vacuum_truncate=off' = ANY (reloptions), false)
+			autovacuum_vacuum_cost_limit = 2000, vacuum_index_cleanup = on)', oid::regclass) FROM pg_class
+		WHERE relnamespace = 'weir'::regnamespace AND relkind = 'r' AND NOT coalesce('vacuum_index_cleanup=on' = ANY (reloptions), false)
 	LOOP EXECUTE statement; END LOOP;
 END $$`
 

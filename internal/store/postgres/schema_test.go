@@ -55,7 +55,7 @@ func describe(d *storetest.Database) []string {
 		UNION ALL SELECT relname || CASE WHEN indisprimary THEN ' key ' WHEN indisunique THEN ' unique ' ELSE ' index ' END ||
 			(SELECT string_agg(attname, ',' ORDER BY place) FROM unnest(indkey) WITH ORDINALITY k (n, place) JOIN pg_attribute ON attrelid = indrelid AND attnum = n)
 			FROM pg_index JOIN pg_class c ON c.oid = indrelid WHERE relnamespace = 'weir'::regnamespace`))
-	unshared := regexp.MustCompile(`^(sqlite_\w+|goose_db_version|nodes|steward|messages|mutexes|revisions) `)
+	unshared := regexp.MustCompile(`^(sqlite_\w+|goose_db_version|nodes|steward|messages|mutexes|revisions|failures|pending_spans) `)
 	return append(slices.DeleteFunc(schema, unshared.MatchString), lines(db, `SELECT 'migration ' || version_id FROM goose_db_version`)...)
 }
 
@@ -104,7 +104,7 @@ func statements() (found []string) {
 	whole := regexp.MustCompile("^(SELECT|INSERT|UPDATE|DELETE|WITH) [^\x00%]+$")
 	for _, call := range calls {
 		for _, arg := range call.Args {
-			if query := text(arg); whole.MatchString(query) {
+			if query := text(arg); whole.MatchString(query) && strings.Count(query, "(") == strings.Count(query, ")") {
 				found = append(found, strings.Join(strings.Fields(query), " "))
 			}
 		}
@@ -112,10 +112,21 @@ func statements() (found []string) {
 	return found
 }
 
+func explain(t *testing.T, conn *pgx.Conn, query string) string {
+	args := strings.Repeat("NULL, ", max(strings.Count(query, "?")-1, 0)) + "NULL"
+	results, err := conn.PgConn().Exec(t.Context(), "DEALLOCATE ALL; PREPARE s AS "+postgres.Translate(query)+"; EXPLAIN (COSTS OFF) EXECUTE s ("+args+")").ReadAll()
+	if err != nil {
+		t.Errorf("%s: %v", query, err)
+		return ""
+	}
+	return fmt.Sprintf("%s", results[2].Rows)
+}
+
 // The worst case for a plan that is made once is a table that was empty then.
 func TestEveryStatementIsValidAndFindsItsIndexInAnEmptyTable(t *testing.T) {
 	db := storetest.Postgres(t)
-	db.Open().Close()
+	st := db.Open()
+	defer st.Close()
 	db.Exec("VACUUM ANALYZE")
 	conn := must(pgx.ConnectConfig(t.Context(), must(postgres.Config(db.URL))))
 	defer conn.Close(t.Context())
@@ -125,26 +136,21 @@ func TestEveryStatementIsValidAndFindsItsIndexInAnEmptyTable(t *testing.T) {
 		"FROM runs WHERE org = ? AND lane = ?":     "backlog",
 		"FROM runs WHERE org = ? AND status = ?":   "runs_by_status",
 		"wake_at IS NOT NULL AND (wake_at, id) >=": "timers",
-		"FROM events WHERE id = ? AND org = ?":     "events_pkey",
+		"DELETE FROM grants WHERE id IN":           "grants_by_expiry",
 		"AND source = ? AND event_id = ?":          "events_by_identity",
-		"FROM inbox WHERE org = ? AND id > ?":      "inbox_by_org",
+		"FROM outbox WHERE org = ? AND id":         "outbox_by_org",
 		"FROM waiters WHERE org = ? AND lane = ?":  "waiters_by_lane",
 		"FROM approvals WHERE run = ? AND visit":   "approvals_pkey",
 		"FROM slots WHERE run = ?":                 "slots_pkey",
 	}
 	met := map[string]bool{}
 	for _, query := range statements() {
-		numbered, args := query, []string{"NULL"}
-		for n := 1; strings.Contains(numbered, "?"); n++ {
-			numbered, args = strings.Replace(numbered, "?", fmt.Sprint("$", n), 1), slices.Repeat([]string{"NULL"}, n)
+		plan := explain(t, conn, query)
+		if many := must(postgres.ForManyRows(st, query)); many != "" {
+			if plan := explain(t, conn, many); strings.Contains(plan, "Join Filter") {
+				t.Errorf("%s\nscans: %s", many, plan)
+			}
 		}
-		results, err := conn.PgConn().Exec(t.Context(), "DEALLOCATE ALL; PREPARE s AS "+numbered+"; EXPLAIN (COSTS OFF) EXECUTE s ("+strings.Join(args, ", ")+")").ReadAll()
-		if err != nil {
-			t.Errorf("%s: %v", query, err)
-			continue
-		}
-		plan := fmt.Sprintf("%s", results[2].Rows)
-		t.Log(query, "\n", plan)
 		for part, index := range wanted {
 			if strings.Contains(query, part) {
 				if met[part] = true; !strings.Contains(plan, "using "+index+" ") {

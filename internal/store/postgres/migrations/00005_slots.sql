@@ -11,7 +11,7 @@ CREATE TABLE slots (
   size    bigint NOT NULL,
   PRIMARY KEY (run, request, named, rule, key, kind)
 );
-CREATE INDEX slots_by_key ON slots (org, named, rule, key, run);
+CREATE INDEX slots_by_key ON slots (org, named, rule, key, run) WHERE org IS NOT NULL;
 CREATE INDEX shared_slots ON slots (org, run) WHERE kind = 1;
 
 CREATE TABLE waiters (
