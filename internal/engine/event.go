@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -155,10 +156,11 @@ func (e *Engine) readEvents(org, run int64, look interp.Look, result *lookResult
 	// keeps one of them from hiding an older event on a topic already read.
 	var newest int64
 	if len(look.Topics) > 1 {
-		var err error
-		if newest, err = e.Store.LastEventID(); err != nil {
+		last, err := e.Store.EventsBelow(org, math.MaxInt64, 1)
+		if err != nil || len(last) == 0 {
 			return err
 		}
+		newest = last[0]
 	}
 	var ids []int64
 	for _, t := range look.Topics {

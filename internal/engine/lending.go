@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/store"
@@ -127,12 +128,10 @@ func (e *Engine) borrow(t *tenant, ids []int64, _ time.Time) {
 func (e *Engine) findLent() {
 	e.mu.Unlock()
 	rows, err := collect(e.Store.Loader.LentRuns(e.Cluster.ID()))
-	for _, row := range rows {
-		e.Directory.OrgByID(row.Org)
-	}
-	e.mu.Lock()
-	if err != nil {
+	failed := err != nil || slices.ContainsFunc(rows, func(row *store.Run) bool { return e.unknown(row.Org) })
+	if e.mu.Lock(); failed {
 		time.AfterFunc(time.Second, e.locked(e.regroup))
+		return
 	}
 	for _, row := range rows {
 		e.reach(e.tenantOf(row.Org), row.ID)

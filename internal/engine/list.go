@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/problem"
@@ -37,14 +39,25 @@ func (e *Engine) Runs(org *directory.Org, listing client.RunFilter) (*client.Pag
 			page.Next = &page.Items[i-1].ID
 			break
 		}
-		v, err := e.view(org, row, 0)
+		v, err := e.viewOwn(row)
 		if err != nil {
 			return nil, err
 		}
 		page.Items = append(page.Items, *v)
 		size += len(v.Input) + len(v.Output)
 	}
-	return page, nil
+	// Each may take a few reads, and a word with the steward.
+	var holds errgroup.Group
+	holds.SetLimit(32)
+	for i := range page.Items {
+		if !rows[i].Status.Ended() {
+			holds.Go(func() (err error) {
+				page.Items[i].HeldBy, err = e.hold(org, rows[i], 0)
+				return err
+			})
+		}
+	}
+	return page, holds.Wait()
 }
 
 func (e *Engine) filter(org *directory.Org, l client.RunFilter) (store.Filter, error) {

@@ -149,7 +149,7 @@ func (e *Engine) claimRows(t *tenant, rows []*store.Run) (map[int64]*store.Run, 
 func (e *Engine) learn(rows []*store.Run, err error) error {
 	for _, row := range rows {
 		if err == nil && e.shared && row != nil && e.Catalog.ByID(row.Workflow) == nil {
-			err = fmt.Errorf("%w: the definition of the run %s", errUnread, e.Name(row.ID))
+			err = fmt.Errorf("%w: the definition of the run %s could not be read", store.ErrUnavailable, e.Name(row.ID))
 		}
 	}
 	return err
@@ -192,9 +192,7 @@ func (e *Engine) startSweep(now time.Time) {
 	e.sweepRunning = false
 	e.goroutine.Go(func() {
 		loose, err := e.Store.LooseEnds(running)
-		for _, l := range loose {
-			e.Directory.OrgByID(l.Org)
-		}
+		loose = slices.DeleteFunc(loose, func(l store.LooseEnds) bool { return e.unknown(l.Org) })
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		end := time.Now()

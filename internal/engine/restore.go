@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"iter"
 	"strings"
 	"time"
@@ -13,17 +14,18 @@ import (
 // windows, pauses, slots, grants and lanes. It loads no run, and is called without the mutex.
 type restoration struct {
 	*Engine
-	from *store.Reader
-	now  time.Time
+	from    *store.Reader
+	now     time.Time
+	failure error
 }
 
-func (r restoration) restore() error {
+func (r *restoration) restore() error {
 	for _, step := range []func() error{r.windows, r.pauses, r.slots, r.grants, r.lanes, r.loans} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.failure
 }
 
 func visit[T any](items iter.Seq2[T, error], each func(T)) error {
@@ -37,14 +39,17 @@ func visit[T any](items iter.Seq2[T, error], each func(T)) error {
 }
 
 // with changes one tenant.
-func (r restoration) with(org int64, change func(*tenant)) {
-	known := r.Directory.OrgByID(org)
+func (r *restoration) with(org int64, change func(*tenant)) {
+	if r.unknown(org) {
+		r.failure = fmt.Errorf("%w: the org %d", errUnread, org)
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	change(r.tenant(known, r.now))
+	change(r.tenantOf(org))
 }
 
-func (r restoration) windows() error {
+func (r *restoration) windows() error {
 	for quota, restore := range map[string]func(*tenant, store.Grant){
 		runsQuota:   func(t *tenant, g store.Grant) { t.backlog.RestoreStart(r.now, g.Key, g.Grant, g.Memory) },
 		emailsQuota: func(t *tenant, g store.Grant) { t.emails.Restore(r.now, g.Grant, g.Memory) },
@@ -60,13 +65,13 @@ func (r restoration) windows() error {
 	return nil
 }
 
-func (r restoration) pauses() error {
+func (r *restoration) pauses() error {
 	return visit(r.from.Pauses(r.now), func(p store.Pause) {
 		r.with(p.Org, func(t *tenant) { t.waiters.Keys.Pause(r.now, p.Claim, p.Until) })
 	})
 }
 
-func (r restoration) slots() error {
+func (r *restoration) slots() error {
 	// A slot that is shared stays taken even if its owner has ended.
 	unowned := map[store.Slot]bool{}
 	owner := func(s store.Slot) store.Slot {
@@ -97,7 +102,7 @@ func (r restoration) slots() error {
 	return err
 }
 
-func (r restoration) grants() error {
+func (r *restoration) grants() error {
 	return visit(r.from.GrantedWaiters(), func(w *store.Waiter) {
 		g := &grant{suspect: true}
 		_ = decoding.Unmarshal(w.Granted, g) // damaged, it holds nothing
@@ -113,7 +118,7 @@ func (r restoration) grants() error {
 	})
 }
 
-func (r restoration) lanes() error {
+func (r *restoration) lanes() error {
 	err := visit(r.from.Lanes(), func(l store.LaneSummary) {
 		r.with(l.Org, func(t *tenant) {
 			if r.markBusy(t, r.now); !aside(l.Lane) {
@@ -133,7 +138,7 @@ func (r restoration) lanes() error {
 	})
 }
 
-func (r restoration) loans() error {
+func (r *restoration) loans() error {
 	if !r.shared {
 		return nil
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/store"
@@ -55,9 +56,7 @@ func (e *Engine) countDeferred() error {
 	if err != nil {
 		return err
 	}
-	for _, total := range totals {
-		e.Directory.OrgByID(total.Org)
-	}
+	totals = slices.DeleteFunc(totals, func(total store.Deferral) bool { return e.unknown(total.Org) })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for t := range e.monitor.busy {

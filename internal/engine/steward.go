@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -81,7 +82,7 @@ func (e *Engine) takeOver() error {
 					return err
 				}
 			}
-			return restoration{e, from, now}.restore()
+			return (&restoration{Engine: e, from: from, now: now}).restore()
 		})
 	}
 	e.mu.Lock()
@@ -176,7 +177,11 @@ func (e *Engine) hear() error {
 		err = cmp.Or(err, decoding.Unmarshal(notice, &some))
 		facts = append(facts, some...)
 	}
-	facts = slices.DeleteFunc(facts, func(f fact) bool { return e.Directory.OrgByID(f.Org) == nil })
+	// Notices are read only once. A steward that may have lost one makes way for another, which reads the tables.
+	if err != nil || slices.ContainsFunc(facts, func(f fact) bool { return e.unknown(f.Org) }) {
+		err, facts = cmp.Or(err, errUnread), nil
+		e.Cluster.Lose(fmt.Errorf("other nodes' notices could not be read: %w", err))
+	}
 	shift(facts, -e.skew())
 	e.mu.Lock()
 	now := time.Now()

@@ -52,12 +52,24 @@ func (e *Engine) row(org *directory.Org, id string) (*store.Run, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, noRun(id)
 	}
-	return row, err
+	return row, e.learn([]*store.Run{row}, err)
 }
 
 // view is the one way from a row to what callers see, so it is where secrets
 // are masked. A position of 0 is looked up.
 func (e *Engine) view(org *directory.Org, row *store.Run, position int64) (*client.Run, error) {
+	v, err := e.viewOwn(row)
+	if err == nil {
+		v.HeldBy, err = e.hold(org, row, position)
+	}
+	return v, err
+}
+
+// viewOwn leaves out what holds the run.
+func (e *Engine) viewOwn(row *store.Run) (*client.Run, error) {
+	if err := e.learn([]*store.Run{row}, nil); err != nil {
+		return nil, err
+	}
 	w := e.Catalog.ByID(row.Workflow)
 	v := &client.Run{
 		ID: e.Name(row.ID), Workflow: w.Name, Version: w.Version, Source: row.Source, Parent: e.Name(row.Parent), Status: row.Status.String(),
@@ -93,8 +105,7 @@ func (e *Engine) view(org *directory.Org, row *store.Run, position int64) (*clie
 			}
 		}
 	}
-	v.HeldBy, err = e.hold(org, row, position)
-	return v, err
+	return v, nil
 }
 
 // openForDisplay also masks the declared secrets that the run has not read yet.
