@@ -31,7 +31,7 @@ import (
 
 func TestStoresOfEarlierVersionsOpenAndFinish(t *testing.T) {
 	for name, downtime := range map[string]time.Duration{"a minute later": time.Minute, "ten years later": 10 * 365 * 24 * time.Hour} {
-		forEachFixture(t, name, func(t *testing.T, folder string) { finish(t, folder, downtime) })
+		forEachFixture(t, name, func(t *testing.T, folder string) { finish(t, folder, downtime, "") })
 	}
 }
 
@@ -62,7 +62,7 @@ type heir struct {
 	calls map[string]int
 }
 
-func finish(t *testing.T, path string, downtime time.Duration, environment ...string) {
+func finish(t *testing.T, path string, downtime time.Duration, database string) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &heir{t: t, calls: map[string]int{}}
 		check(json.Unmarshal(must(os.ReadFile(filepath.Join(path, manifestFile))), &h.manifest))
@@ -70,7 +70,7 @@ func finish(t *testing.T, path string, downtime time.Duration, environment ...st
 
 		folder := must(node.Lock(path))
 		defer folder.Unlock()
-		h.Node = must(node.Open(must(config.Load(nil, environment, nil)), slog.New(slog.DiscardHandler), node.Options{Folder: folder, StoreDir: path}))
+		h.Node = must(node.Open(must(config.Load(nil, nil, nil)), slog.New(slog.DiscardHandler), node.Options{Folder: folder, StoreDir: path, Database: database, Quiet: true}))
 		h.Act, h.org = h.answer, must(h.Directory.Org(directory.DefaultOrg))
 		check(h.Serve())
 		defer func() {

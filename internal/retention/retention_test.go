@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -102,7 +103,7 @@ func TestValuesAndHistoryFollowTheirRunAndTheFileShrinks(t *testing.T) {
 		must(r.Run(ctx, r.org, r.run("bulky"), time.Minute))
 		r.after(0)
 		if r.db.Number("SELECT count(*) FROM blobs") < 300 || r.db.Number("SELECT count(*) FROM history") == 0 {
-			t.Fatal("the run is not bulky")
+			r.t.Fatal("the run is not bulky")
 		}
 		size := func() int64 { return must(os.Stat(filepath.Join(r.db.Folder, "weir.db"))).Size() }
 		var before int64
@@ -113,7 +114,7 @@ func TestValuesAndHistoryFollowTheirRunAndTheFileShrinks(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		r.expectRows(0, "runs", "blobs", "history", "remains")
 		if !r.db.Shared() && size() > before/3 {
-			t.Errorf("the file has gone from %d to %d bytes", before, size())
+			r.t.Errorf("the file has gone from %d to %d bytes", before, size())
 		}
 	})
 }
@@ -133,20 +134,20 @@ func TestWhatKeepsWorkFromRepeatingStays(t *testing.T) {
 		r.expectRows(2, "runs")
 		_, err := r.start("quick", "ended")
 		if p, ok := errors.AsType[*client.Problem](err); !ok || p.Status != http.StatusGone {
-			t.Errorf("a repeated start of a removed run gave %v", err)
+			r.t.Errorf("a repeated start of a removed run gave %v", err)
 		}
 		if !r.publish("other", "1").Duplicate {
-			t.Error("an event was forgotten within its window")
+			r.t.Error("an event was forgotten within its window")
 		}
 		r.after(2 * day)
 		r.expectRows(1, "start_keys")
 		r.expectRows(0, "events")
 		if again := must(r.start("asks", "live")).ID; again != live {
-			t.Errorf("the key of the live run %s started %s", live, again)
+			r.t.Errorf("the key of the live run %s started %s", live, again)
 		}
 		r.expectRows(2, "runs") // the schedule has not fired again
 		if fourth, fifth := must(r.start("quick", "")), must(r.start("quick", "")); fourth.Status != client.Completed || fifth.Status != client.Pending {
-			t.Errorf("with one start left in the window, the runs are %s and %s", fourth.Status, fifth.Status)
+			r.t.Errorf("with one start left in the window, the runs are %s and %s", fourth.Status, fifth.Status)
 		}
 	})
 }
@@ -168,7 +169,7 @@ func TestAnEventStaysWhileARunCouldStillConsumeIt(t *testing.T) {
 		r.expectRows(1, "events", "event_topics")
 		r.approveAll()
 		if run := must(r.Run(ctx, r.org, id, time.Minute)); string(run.Output) != `["wanted"]` {
-			t.Errorf("the run is %s with %s", run.Status, run.Output)
+			r.t.Errorf("the run is %s with %s", run.Status, run.Output)
 		}
 		r.after(day)
 		r.expectRows(0, "events", "event_topics", "event_runs", "event_holds")
@@ -204,9 +205,28 @@ func TestARetryAndARemovalNeverBothSucceed(t *testing.T) {
 			if retryFirst {
 				check(errors.Join(r.Store.Commit(&retry), r.Store.Commit(&removal)))
 			} else if check(r.Store.Commit(&removal)); !errors.Is(r.Store.Commit(&retry), store.ErrStale) {
-				t.Error("a removed run was retried")
+				r.t.Error("a removed run was retried")
 			}
 			r.expectKept("after both", retryFirst, r.Name(id))
+		}
+	})
+}
+
+func TestTheEngineRefusesARetryWhoseRunWentAfterItWasLoaded(t *testing.T) {
+	inRig(t, func(r *rig) {
+		if r.db.Shared() {
+			return // a node owns what it has loaded, and retention leaves that alone
+		}
+		r.define("fails", fails)
+		r.define("quick", quick)
+		id := r.run("fails")
+		r.db.Exec(`CREATE TRIGGER gone BEFORE UPDATE ON runs WHEN old.status = 5 BEGIN SELECT RAISE(IGNORE); END`)
+		if _, err := r.Retry(ctx, r.org, id); !engine.Refused(err) {
+			r.t.Errorf("the retry gave %v", err)
+		}
+		time.Sleep(time.Minute)
+		if status := must(r.Status(r.org)); status.Runs.InMemory != 0 || status.Throttle.Engaged || must(r.start("quick", "")).Status != client.Completed {
+			r.t.Errorf("afterwards the node has %+v", status)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,10 +33,9 @@ type rig struct {
 }
 
 func inRig(t *testing.T, test func(*rig)) {
-	t.Run("sqlite", func(t *testing.T) {
-		db := storetest.SQLite(t)
+	storetest.Each(t, func(t *testing.T, db *storetest.Database) {
 		synctest.Test(t, func(t *testing.T) {
-			r := &rig{t: t, db: db, options: node.Options{Folder: must(node.Lock(db.Folder)), StoreDir: db.Folder}}
+			r := &rig{t: t, db: db, options: node.Options{Folder: must(node.Lock(db.Folder)), StoreDir: db.Folder, Database: db.URL, Quiet: true}}
 			defer r.options.Folder.Unlock()
 			r.boot()
 			defer r.stop()
@@ -45,10 +45,7 @@ func inRig(t *testing.T, test func(*rig)) {
 }
 
 func (r *rig) boot() {
-	var environment []string
-	if r.db.Shared() {
-		environment = []string{"WEIR_DATABASE=" + r.db.URL}
-	}
+	environment := []string{"WEIR_SECRETS_KEY=" + strings.Repeat("A", 43) + "="}
 	r.Node = must(node.Open(must(config.Load(nil, environment, nil)), slog.New(slog.DiscardHandler), r.options))
 	check(r.Serve())
 	r.org = must(r.Directory.Org(directory.DefaultOrg))

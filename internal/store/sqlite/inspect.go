@@ -29,6 +29,8 @@ const (
 	magic      = "SQLite format 3\x00"
 )
 
+var errEnough = errors.New("the time for checking is up")
+
 func damaged(path, format string, args ...any) error {
 	return fmt.Errorf("the store %s is damaged: %s. Move the data folder aside, and put a backup in its place with `weir restore`",
 		path, fmt.Sprintf(format, args...))
@@ -130,12 +132,12 @@ func inspectPages(ctx context.Context, db *sql.DB, path string, size int64, thor
 	} else if size > smallStore {
 		query = `SELECT coalesce((SELECT 'page ' || pageno || ' of ' || name || ' is unreadable' FROM dbstat WHERE pagetype = 'corrupted'), 'ok')`
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, bootCheck)
+		ctx, cancel = context.WithTimeoutCause(ctx, bootCheck, errEnough)
 		defer cancel()
 	}
 	var finding string
 	switch err := db.QueryRowContext(ctx, query).Scan(&finding); {
-	case errors.Is(err, context.DeadlineExceeded) && !thorough:
+	case err != nil && errors.Is(context.Cause(ctx), errEnough):
 		return nil
 	case err != nil:
 		return err
