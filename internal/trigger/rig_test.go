@@ -76,9 +76,11 @@ func (r *rig) boot() {
 	settings := must(config.Load(nil, []string{"WEIR_ADMIN_TOKEN=" + adminToken}, nil))
 	n := must(node.Open(settings, slog.New(slog.DiscardHandler), node.Options{Folder: folder, StoreDir: r.dir, Unscheduled: r.unscheduled}))
 	check(n.Serve())
-	r.node, r.handler = n, api.NewServer(n).Handler
+	server := api.NewServer(n)
+	r.node, r.handler = n, server.Handler
 	r.stop = func() {
 		r.stop = func() {}
+		check(server.Shutdown(ctx))
 		check(n.Close(ctx))
 		folder.Unlock()
 	}
