@@ -4,6 +4,8 @@ package client
 type Overview struct {
 	Status Status `json:"status"`
 	Usage  Usage  `json:"usage"`
+	// HeldByStepRate counts only among the newest hundred waiting runs.
+	HeldByStepRate int64 `json:"heldByStepRate"`
 	// Samples are the node's recent readings, oldest first.
 	Samples []Sample `json:"samples" nullable:"false"`
 	// Elsewhere lists the other orgs with the most work waiting. Only the instance's admin is told.

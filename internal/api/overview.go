@@ -20,6 +20,12 @@ func (s *server) overviewRoutes(history *console.History) {
 			status, err := s.status(v)
 			usage, _ := s.Usage(v.Org) // it is left short while the cluster has no steward
 			overview := client.Overview{Status: status, Usage: usage, Samples: history.After(v.Org, in.After)}
+			if err == nil {
+				overview.HeldByStepRate, err = s.HeldByStepRate(v.Org)
+			}
+			if slices.Contains(status.Throttle.Reasons, "store") {
+				err = nil // what memory knows is wanted most when the store cannot be read
+			}
 			if v.Instance {
 				overview.Elsewhere = s.waitingElsewhere(v.Org)
 			}

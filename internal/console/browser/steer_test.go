@@ -78,6 +78,18 @@ func TestRaisingABuiltInQuotaMakesAPlan(t *testing.T) {
 	equal(t, "the quota that was left alone", must(s.Plan(s.ctx, org.Plan)).Limits["runs"], "50/20m")
 }
 
+func TestTheOverviewNamesKeysAndTheStepRate(t *testing.T) {
+	s := newServer(t)
+	must(s.PutPlan(s.ctx, "slow", client.PlanSpec{Limits: map[string]client.PlanLimit{"stepRate": "1/1h"}}))
+	must(s.PutOrg(s.ctx, "default", client.OrgSpec{Plan: "slow"}))
+	must(s.Apply(s.ctx, []byte(`document: {dsl: 1.0.3, namespace: test, name: fix, version: 1.0.0, metadata: {weir: {concurrency: [{key: web-1, limit: 1}]}}}
+do: [{first: {set: {a: 1}}}, {second: {set: {a: 2}}}]`)))
+	for range 3 {
+		s.start("fix", "{}")
+	}
+	s.signedIn(adminToken).sees("2 runs wait for a concurrency key", "for the key web-1", "At least 1 run waits for the step rate")
+}
+
 func TestSteerTheNode(t *testing.T) {
 	s := newServer(t)
 	b := s.signedIn(adminToken)

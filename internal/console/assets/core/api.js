@@ -33,7 +33,8 @@ export function parse(text) {
 export async function call(method, path, body) {
   // Signing in and choosing an org must work whatever org the address names.
   const headers = { 'Weir-Org': path === '/v1/session' || path === '/v1/orgs' ? '' : chosenOrg(), 'Content-Type': 'application/json' };
-  const response = await fetch(path, { method, headers, body: typeof body === 'object' ? JSON.stringify(body) : body })
+  const signal = method === 'GET' ? AbortSignal.timeout(20000) : null; // or a stuck server would pass for a quiet one
+  const response = await fetch(path, { method, headers, signal, body: typeof body === 'object' ? JSON.stringify(body) : body })
     .catch(() => { throw new Refusal(0, 'the server does not answer'); });
   const ahead = Date.parse(response.headers.get('Date') ?? '') - Date.now();
   skew = Math.abs(ahead) > 5000 ? ahead : 0;

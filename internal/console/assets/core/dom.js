@@ -80,6 +80,7 @@ function patch(node, old, view) {
     if (old?.text !== view.text) node.data = view.text ?? '';
     return node;
   }
+  if (old?.children === view.children) return node; // a view that was kept, because it is large
   render(node, view.children); // first, because a select's value needs its options
   handlers.set(node, view.props);
   for (const name of Object.keys({ ...old?.props, ...view.props })) {

@@ -10,7 +10,7 @@ const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeS
 export const count = (n) => whole.format(n);
 
 /** @param {number} n */
-export const short = (n) => brief.format(n < 10 ? Math.round(n * 100) / 100 : n);
+export const short = (n) => brief.format(n < 10 ? Math.round(n * 100) / 100 : Math.round(n));
 
 /** @param {number} n @param {string} noun */
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;

@@ -34,7 +34,8 @@
  * @typedef {{engaged: boolean, reasons: string[], details?: {reason: string, since: string, setting: string, limit: string, current: string}[]}} Throttle
  * @typedef {{rateLimit: number, rateLimitPeriod: number, threadCount: number}} RateLimit
  * @typedef {{throttle: number, inProgress: number, overridden: boolean, deferred: number, oldestAge: number}} Delivery
- * @typedef {{name: string, startedAt: string, throttle: Throttle, role?: string, version?: string}} ClusterNode
+ * @typedef {{name: string, startedAt: string, throttle: Throttle, role?: string, version?: string, steward?: boolean, answering?: boolean,
+ *   rateLimit?: RateLimit, workers?: Status['workers']}} ClusterNode
  * @typedef {{version: string, startedAt: string, workers: Record<'jobWorker' | 'taskWorker', {running: boolean}>, rateLimit: RateLimit, throttle: Throttle,
  *   nodes: ClusterNode[], backlog: {heldBy: Hold | null, arriving: number, starting: number, emptyAt: string | null}, delivery: Delivery,
  *   runs: Record<'pending' | 'active' | 'completed' | 'faulted' | 'cancelled', number>, tasks: Record<'ready' | 'inFlight' | 'started', number>}} Status
@@ -42,7 +43,7 @@
  * @typedef {{org: string, plan: string, quotas: QuotaUse[]}} Usage
  * @typedef {Record<'at' | 'seconds' | 'accepted' | 'started' | 'completed' | 'faulted' | 'taskStarts' | 'refused' | 'refusedFull' | 'backlog' | 'ready'
  *   | 'oldestWait' | 'taskLimit' | 'runLimit', number> & {throttled: boolean}} Sample
- * @typedef {{status: Status, usage: Usage, samples: Sample[], elsewhere?: {org: string, waiting: number}[]}} Overview
+ * @typedef {{status: Status, usage: Usage, heldByStepRate: number, samples: Sample[], elsewhere?: {org: string, waiting: number}[]}} Overview
  *
  * @typedef {{used: number, holding: number, waiting: number, currentRate?: string, pausedUntil?: string}} KeyUse
  * @typedef {KeyUse & {key: string, holders?: string[], waiters?: string[]}} LimitKey
@@ -50,7 +51,7 @@
  * @typedef {LimitSpec & KeyUse & {name: string, paused: boolean, pausedKeys?: string[], keys: LimitKey[]}} Limit
  * @typedef {KeyUse & {name: string, limit: number, keys: LimitKey[]}} Concurrency
  * @typedef {{name: string, builtin: boolean, extends?: string, limits: Record<string, string | number | null>, sets?: string[]}} Plan
- * @typedef {{name: string, plan: string, weight: number, egress: string[], shell: boolean}} Org
+ * @typedef {{name: string, plan: string, weight: number, egress: string[], shell: boolean, retention?: string, faultedRetention?: string}} Org
  * @typedef {{refused: number, peakBacklog: number, medianWait: number, longestWait: number, done: number,
  *   limits?: Record<string, {median: number, longest: number}>, backlog: {at: number, waiting: number}[]}} Forecast
  * @typedef {{runs: number, from?: string, before?: Forecast, after?: Forecast, notes?: string[]}} Simulation

@@ -1,7 +1,7 @@
 import { to } from '../core/address.js';
 import { get, list, now } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { count, distance, span } from '../core/format.js';
+import { count, distance, sentence, span } from '../core/format.js';
 import { watch } from '../core/live.js';
 import { orgName } from '../core/session.js';
 import { shares } from '../parts/backlog.js';
@@ -18,14 +18,10 @@ import { pickupsButton } from '../steer/node.js';
 const MINUTE = 60000;
 const MOST_FINDINGS = 4;
 
-/** @typedef {Overview & {limits: Limit[], pending: import('../parts/backlog.js').Share[]}} Reading */
-
-/** Asks only for the samples that are new. @param {Reading | undefined} last @returns {Promise<Reading>} */
+/** Asks only for the samples that are new. @param {Overview | undefined} last @returns {Promise<Overview>} */
 async function load(last) {
-  const [overview, limits] = /** @type {[Overview, Limit[]]} */ (await Promise.all([get('/v1/overview', { after: last?.samples.at(-1)?.at }), list('/v1/limits')]));
-  /** @type {Concurrency[]} */
-  const rules = overview.status.runs.pending ? await list('/v1/concurrency') : [];
-  return { ...overview, limits, pending: shares(overview, rules), samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
+  const overview = /** @type {Overview} */ (await get('/v1/overview', { after: last?.samples.at(-1)?.at }));
+  return { ...overview, samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
 }
 
 /** @param {number} seconds */
@@ -60,16 +56,19 @@ function charts(all, width, pointer) {
   ].map((figure) => h('.card', figure)));
 }
 
-/** @param {Reading} overview */
-function verdict(overview) {
-  const { status, limits, pending, elsewhere, samples } = overview;
+/** @param {Overview} overview @param {import('../core/live.js').Live<[Limit[], Concurrency[]]>} keyed */
+function verdict(overview, keyed) {
+  const { status, elsewhere, samples } = overview;
+  const [limits, rules] = keyed.value ?? [[], []];
+  const pending = shares(overview, rules);
   const found = findings(overview, limits, pending);
   const idle = !status.runs.active && !samples.some((s) => s.accepted);
   const others = elsewhere?.map(({ org, waiting }) => h('a.button.small', { href: to('/', { org }) }, `${org}: ${count(waiting)} waiting`));
   return [
     h('.findings', found.slice(0, MOST_FINDINGS).map(findingView),
       found.length > MOST_FINDINGS && h('a', { href: to('/limits') }, `and ${found.length - MOST_FINDINGS} more`),
-      !found.length && findingView({
+      keyed.error && h('p.notice.bad', 'The use of named limits and keys could not be loaded. ', sentence(keyed.error)),
+      !found.length && keyed.value && !keyed.error && findingView({
         tone: 'good', title: `Nothing is holding work back${others ? ` in ${orgName()}` : ''}`,
         detail: idle ? 'No runs have arrived of late.' : 'Every gate is open, and work starts as it arrives.',
         fix: idle && h('a.button', { href: to('/workflows') }, 'Go to workflows'),
@@ -82,17 +81,19 @@ function verdict(overview) {
 /** @type {import('../main.js').Page} */
 export function overviewPage({ signal }) {
   const overview = watch(signal, load, 2000);
+  // These read the store, which may be the very trouble, so the rest does not wait for them.
+  const keyed = watch(signal, () => /** @type {Promise<[Limit[], Concurrency[]]>} */ (Promise.all([list('/v1/limits'), list('/v1/concurrency')])), 2000);
   const faults = watch(signal, () => /** @type {Promise<Page<Run>>} */ (get('/v1/runs', { status: 'faulted', limit: 5 })), 10000);
   const pointer = {};
   let width = 5 * MINUTE;
   return () => {
     const status = overview.value?.status;
-    const where = status && (status.nodes.length > 1 ? `as one of ${status.nodes.length} nodes sees it` : `up for ${distance(status.startedAt)}`);
+    const where = status && (status.nodes.length > 1 ? `${status.nodes.length} nodes; rates and charts are those of ${status.nodes.find((node) => node.answering)?.name ?? 'this one'}` : `up for ${distance(status.startedAt)}`);
     return [
       heading('Overview', where && `${orgName()} · ${where}`,
         segments('Time shown', [1, 5, 15].map((n) => [n * MINUTE, `${n} min`]), width, (choice) => { width = choice; }),
         status && !isPaused(status.throttle) && pickupsButton(false)),
-      loaded(overview, (value) => [...verdict(value), charts(value.samples, width, pointer)]),
+      loaded(overview, (value) => [verdict(value, keyed), charts(value.samples, width, pointer)]),
       card('Latest faulted runs', h('a', { href: to('/runs', { status: 'faulted' }) }, 'See all'), loaded(faults, ({ items }) => (items.length
         ? table(items, (run) => run.id, [
           ['Run', (run) => runLink(run.id)], ['Workflow', (run) => workflowLink(run.workflow)],

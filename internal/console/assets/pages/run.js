@@ -20,8 +20,12 @@ import { startButton } from '../steer/start.js';
  * @typedef {{run: Run, shape: Graph, history: Awaited<ReturnType<typeof loadHistory>>, children: Page<Run>, gates: [Status, Limit[]] | null}} Detail
  */
 
+/** Only a retry changes what has ended. @param {Run} run */
+const isFinal = (run) => !!run.endedAt && run.status !== 'faulted';
+
 /** An ended run's history is loaded once, and again only after a retry. @param {string} id @param {Detail | undefined} last @returns {Promise<Detail>} */
 async function load(id, last) {
+  if (last && [last.run, ...last.children.items].every(isFinal)) return last;
   const address = path`/v1/runs/${id}`;
   const run = /** @type {Run} */ (await get(address));
   const [shape, history, children, gates] = await Promise.all([
@@ -77,7 +81,7 @@ export function runPage({ signal, params: [id] }) {
           card('Timeline', timelineLegend(), timeline(run, tracks, chosen, choose)),
           track && panel(track),
           h('.pair', card('Input', null, json(run.input, 'Input')), run.status === 'completed' && card('Output', null, json(run.output, 'Output')))),
-        card('Graph', null, graph(shape, { stateOf: (task) => tracks.get(task), chosen, choose }))),
+        card('Graph', null, graph(shape, { tracks, chosen, choose }))),
       children.items.length > 0 && card('Children', h('a', { href: to('/runs', { parent: run.id }) }, 'See all'), runTable(children.items)),
     ];
   });

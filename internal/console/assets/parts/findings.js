@@ -16,7 +16,7 @@ import { icon } from './icon.js';
 const reasons = {
   manual: ['pickups are paused', 'An operator paused them'],
   startup: ['the node booted throttled', 'systemThrottle.pausePickups is on'],
-  load: ['the node is overloaded', 'It releases as the backlog clears.'],
+  load: ['the node is overloaded', ''],
   memory: ['memory is short', 'Lower max_live_run_memory or max_calls_in_flight, or give the node more memory.'],
   disk: ['the disk is nearly full', 'Free some space, and it releases by itself.'],
   store: ['commits are slow or failing', 'Look at the store and its disk. It releases when commits are quick again.'],
@@ -33,7 +33,7 @@ export function refusals(status) {
     const chosen = reason === 'manual' || reason === 'startup';
     return {
       tone: 'bad', gate: 'system', title: `New work is refused: ${cause}`,
-      detail: chosen ? `${advice}. It has been so for ${distance(since)}, and accepted work goes on.` : `It began ${ago(since)}. Now: ${current}. The limit is ${limit} (${setting}). ${advice}`,
+      detail: chosen ? `${advice}. It has been so for ${distance(since)}, and accepted work goes on.` : `${capital(current)}; ${setting} is ${limit}. It began ${ago(since)}. ${advice}`,
       fix: chosen ? pickupsButton(true, 'primary') : reason === 'load' && taskRateButton(status.rateLimit, 'primary'),
     };
   });
@@ -86,7 +86,7 @@ function namedLimit(limit) {
 const subject = (n, noun) => `${plural(n, noun)} ${n === 1 ? 'waits' : 'wait'}`;
 
 /** @param {Overview} overview @param {Limit[]} limits @param {import('./backlog.js').Share[]} pending @returns {Finding[]} */
-export function findings({ status, samples }, limits, pending) {
+export function findings({ status, samples, heldByStepRate }, limits, pending) {
   const { tasks, delivery, rateLimit } = status;
   const found = refusals(status);
   const full = samples.slice(-5).reduce((sum, sample) => sum + sample.refusedFull, 0);
@@ -97,15 +97,23 @@ export function findings({ status, samples }, limits, pending) {
     found.push({ tone: 'bad', gate: 'system', title: `The node ${node.name} refuses new work`, detail: `${capital(node.throttle.reasons.map((r) => reasons[r]?.[0] ?? r).join(', and '))}.` });
   }
   const held = limits.filter((limit) => limit.waiting).map(namedLimit);
-  for (const { hold, runs } of pending.filter((share) => share.hold.limit !== 'task_worker_enabled')) {
+  const lasting = (samples.at(-1)?.oldestWait ?? 0) >= 1; // on any busy node, something waits a moment for its turn
+  for (const { hold, runs } of pending) {
+    if (hold.limit === 'task_worker_enabled' || (hold.limit === 'task_worker_thread_count' && !lasting)) continue;
     held.push({
       tone: 'held', gate: gateOf(hold), size: runs, title: `${subject(runs, 'run')} for ${limitName(hold)}`,
       detail: `${causeOf(hold)} ${pending.length === 1 ? outlook(status) : ''}`, fix: fixFor(hold, status, limits),
     });
   }
-  if (tasks.ready && status.workers.taskWorker.running && !pending.some(({ hold }) => gateOf(hold) === 'tasks')) {
+  if (tasks.ready && lasting && status.workers.taskWorker.running && !pending.some(({ hold }) => gateOf(hold) === 'tasks')) {
     const ready = { limit: rateLimit.rateLimit ? 'task_worker_rate_limit' : 'max_calls_in_flight', value: taskRate(rateLimit), position: 0, estimatedStart: null };
     held.push({ tone: 'held', gate: 'tasks', size: tasks.ready, title: `${subject(tasks.ready, 'task')} for ${limitName(ready)}`, detail: rateLimit.rateLimit ? causeOf(ready) : 'The org has its share of this node’s calls in flight (max_calls_in_flight).', fix: fixFor(ready, status, limits) });
+  }
+  if (heldByStepRate) {
+    held.push({
+      tone: 'held', gate: 'quotas', size: heldByStepRate, title: `At least ${subject(heldByStepRate, 'run')} for the step rate`,
+      detail: 'The plan limits how fast one run starts its tasks (stepRate).', fix: planButton('primary'),
+    });
   }
   if (delivery.deferred && delivery.oldestAge >= 1) {
     held.push({
@@ -117,6 +125,6 @@ export function findings({ status, samples }, limits, pending) {
 }
 
 /** @param {Finding} finding */
-export const findingView = ({ tone, title, detail, fix }) => h('.finding', { key: title.replace(/^[\d,]+/, ''), class: tone },
+export const findingView = ({ tone, title, detail, fix }) => h('.finding', { key: title.replace(/(^| )[\d,]+ /, ''), class: tone },
   icon(tone), h('div', h('strong', title), detail && h('p', detail)),
   h('.actions', fix || (fix === null && h('span.quiet', 'Your role cannot change this'))));

@@ -4,8 +4,9 @@ import { count } from '../core/format.js';
 import { HEAD, layOut } from './layout.js';
 
 /**
+ * @import {View} from '../core/dom.js'
  * @import {Graph, Step} from '../core/types.js'
- * @typedef {{stateOf: (path: string) => {status: string, visits: number} | undefined, chosen: string, choose: (path: string) => void}} Progress
+ * @typedef {{tracks: Map<string, import('./history.js').Track>, chosen: string, choose: (path: string) => void}} Progress
  */
 
 /** SVG cannot cut text off by itself. @param {string} text @param {number} most */
@@ -17,7 +18,7 @@ const caption = (step) => [step.kind.replace('call.function', 'call').replace(/^
 
 /** @param {import('./layout.js').Placed} placed @param {Progress} [progress] */
 function node({ step, box: { x, y, width, height } }, progress) {
-  const state = progress?.stateOf(step.path);
+  const state = progress?.tracks.get(step.path);
   const times = state && state.visits > 1 ? `×${count(state.visits)}` : '';
   const room = Math.floor((width - 36) / 7) - times.length;
   const choose = () => progress?.choose(step.path);
@@ -36,16 +37,25 @@ function node({ step, box: { x, y, width, height } }, progress) {
     times && h('text.kind', { x: width - 10, y: baseline, 'text-anchor': 'end' }, times));
 }
 
-/** @type {WeakMap<Graph, ReturnType<typeof layOut>[]>} */
-const layouts = new WeakMap();
-
 /** @param {Graph} definition @param {Progress} [progress] */
-export function graph(definition, progress) {
-  if (!layouts.has(definition)) layouts.set(definition, [{ tasks: definition.tasks }, ...definition.reused ?? []].map(layOut));
-  return h('.graph', { tabindex: 0, role: 'group', 'aria-label': 'Graph of the tasks' }, layouts.get(definition)?.map(({ width, height, boxes, edges, labels }) =>
+function draw(definition, progress) {
+  const drawings = [{ tasks: definition.tasks }, ...definition.reused ?? []].map(layOut);
+  return h('.graph', { tabindex: 0, role: 'group', 'aria-label': 'Graph of the tasks' }, drawings.map(({ width, height, boxes, edges, labels }) =>
     // It shrinks to fit, but not so far that names cannot be read.
     h('svg', { viewBox: `-2 -2 ${width + 4} ${height + 4}`, style: { 'max-width': `${width + 4}px`, 'min-width': `${Math.round(0.72 * width)}px` } },
       boxes.map((placed) => node(placed, progress)),
       edges.map(({ d, tip: [x, y], jump }) => h('path.edge', { d: `${d}M${x} ${y}${jump ? 'm5-4l-5 4 5 4' : 'm-4-5l4 5 4-5'}` })),
       labels.map(({ text, x, y }) => h('text.label', { x, y }, text)))));
+}
+
+/** Thousands of tasks are too many to draw again at each keystroke. @type {WeakMap<Graph, {progress?: Progress, view: View}>} */
+const drawn = new WeakMap();
+
+/** @param {Graph} definition @param {Progress} [progress] */
+export function graph(definition, progress) {
+  const last = drawn.get(definition);
+  if (last && last.progress?.tracks === progress?.tracks && last.progress?.chosen === progress?.chosen) return last.view;
+  const view = draw(definition, progress);
+  drawn.set(definition, { progress, view });
+  return view;
 }

@@ -14,7 +14,7 @@ export function rateOf(samples, read) {
 }
 
 /** @param {Overview} overview @param {Limit[]} limits @param {import('./backlog.js').Share[]} pending @param {import('./findings.js').Finding[]} found */
-export function pipeline({ status, usage, samples }, limits, pending, found) {
+export function pipeline({ status, usage, samples, heldByStepRate }, limits, pending, found) {
   const { throttle, delivery, tasks, rateLimit, workers } = status;
   const recent = samples.slice(-5);
   /** @param {string} gate */
@@ -26,8 +26,8 @@ export function pipeline({ status, usage, samples }, limits, pending, found) {
     { gate: 'system', name: 'System throttle', page: '/system', figure: open ? 'Open' : 'Closed', unit: '', note: throttle.engaged ? `Reason: ${throttle.reasons.join(', ')}` : open ? 'Takes new work' : 'Job worker is off' },
     { gate: 'delivery', name: 'Delivery', page: '/system', figure: count(delivery.deferred), unit: 'deferred', note: 'Events in requests', use: meter(delivery.inProgress, delivery.throttle) },
     {
-      gate: 'quotas', name: 'Plan quotas', page: '/limits', figure: count(pendingAt('quotas')), unit: 'waiting',
-      note: quota ? `${quota.source ?? 'Runs'}: ${quota.limit}` : `No rate in ${usage.plan}`, use: quota && meter(quota.used, allowance(quota.limit)),
+      gate: 'quotas', name: 'Plan quotas', page: '/limits', figure: count(pendingAt('quotas') + heldByStepRate), unit: 'waiting',
+      note: quota ? `${quota.source ?? 'Runs'}: ${quota.limit}` : `Plan: ${usage.plan}`, use: quota && meter(quota.used, allowance(quota.limit)),
     },
     {
       gate: 'limits', name: 'Keys and limits', page: '/limits', figure: count(pendingAt('limits') + limits.reduce((sum, limit) => sum + limit.waiting, 0)), unit: 'waiting',

@@ -19,11 +19,11 @@ export const took = (run) => (run.startedAt ? span(Math.max(0, orNow(run.endedAt
 export const runTable = (runs, before = []) => table(runs, (run) => run.id, [
   ...before,
   ['Status', (run) => badge(run.status)],
-  ['Run', (run) => runLink(run.id)],
-  ['Workflow', (run) => workflowLink(run.workflow)],
+  ['Run', (run) => [runLink(run.id), h('small.phone.quiet', run.workflow, ' · ', moment(run.createdAt))]],
+  ['Workflow', (run) => workflowLink(run.workflow), 'wide'],
   ['Source', (run) => h('span.clip', { title: run.source }, run.source), 'wide'],
   ['Note', (run) => h('span.quiet', { title: runNote(run) }, runNote(run)), 'fill wide'],
   ['Waited', (run) => (waited(run) < 100 ? quiet('–') : span(waited(run))), 'number wide'],
   ['Took', took, 'number wide'],
-  ['Accepted', (run) => moment(run.createdAt), 'number'],
+  ['Accepted', (run) => moment(run.createdAt), 'number wide'],
 ]);

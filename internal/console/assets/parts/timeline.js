@@ -12,9 +12,11 @@ import { limitName } from './holds.js';
 
 const WIDTH = 1000;
 const MOST_ROWS = 400;
+const NOTABLE = 5; // milliseconds; a shorter wait is drawn, but not remarked on
 /** These only wait, whatever they end as. */
 const PASSIVE = ['wait', 'listen', 'call.approval'];
-const CONTAINERS = ['do', 'for', 'fork', 'try'];
+/** These last as long as what is inside them, waits included. */
+const CONTAINERS = ['do', 'for', 'fork', 'try', 'call.function'];
 
 /** Joins the stretches that touch at this scale, so a row costs the same however many attempts it has. @param {Stretch[]} stretches @param {Stretch} whole @param {number[]} band its top and bottom */
 function bars(stretches, [from, until], [top, bottom]) {
@@ -48,21 +50,21 @@ export function timeline(run, tracks, chosen, choose) {
     h('span.bars', lane([['held', [stretch]]]), h('small.tinted.held', `${span(total([stretch]))}${limit && ` for ${limit}`}`)), h('span.time'));
 
   /** @param {Track} track */
-  function row({ path, name, kind, status, visits, faults, heldBy, attempts }) {
+  function row({ path, name, kind, status, visits, faults, heldBy, depth, attempts }) {
     const waits = attempts.filter((a) => a.readyAt).map((a) => /** @type {Stretch} */ ([a.ready, a.start]));
     const frame = CONTAINERS.includes(kind);
     const byLook = Map.groupBy(attempts, (a) => (a.status === 'completed' && PASSIVE.includes(kind) ? 'waiting' : a.status));
     const layers = ['completed', 'waiting', 'cancelled', 'interrupted', 'running', 'faulted']
       .map((look) => /** @type {[string, Stretch[]]} */ ([frame ? `${look} thin` : look, byLook.get(look)?.map(working) ?? []]));
-    const depth = path.split('/').filter((_, i, parts) => tracks.has(parts.slice(0, i).join('/'))).length;
+    const reused = !depth && /^\/use\/(function|extension)s\//.exec(path)?.[1];
     const each = visits > 1 ? ' on average' : '';
     return h('button.track-row', { key: path, type: 'button', 'aria-pressed': path === chosen, title: path, onclick: () => choose(path) },
       h('span.label', { style: { '--depth': Math.min(depth, 5) } }, h('i.dot', { class: status, role: 'img', 'aria-label': status }), h('b', name),
-        visits > 1 && h('small', `×${count(visits)}`)),
+        reused && h('small.wide', reused), visits > 1 && h('small', `×${count(visits)}`)),
       h('span.bars', lane([['held', waits], ...layers], visits > 1 && waits.length > 0),
         faults > 0 && visits > 1 && h('small.tinted.bad', `${count(faults)} faulted`),
-        waits.length > 0 && h('small.tinted.held', `${visits > 1 ? `${count(waits.length)} waited` : 'Waited'} ${span(total(waits) / waits.length)}${waits.length > 1 ? each : ''} for ${heldBy.map((limit) => limitName({ limit })).join(', ')}`)),
-      h('span.time', { title: `Time at work${each}` }, span(total(attempts.map(working)) / visits)));
+        total(waits) > NOTABLE * waits.length && h('small.tinted.held', `${visits > 1 ? `${count(waits.length)} waited` : 'Waited'} ${span(total(waits) / waits.length)}${waits.length > 1 ? each : ''} for ${heldBy.map((limit) => limitName({ limit })).join(', ')}`)),
+      h('span.time', { title: `From start to end${each}` }, span(total(attempts.map(working)) / visits)));
   }
 
   const all = [...tracks.values()];

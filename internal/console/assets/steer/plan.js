@@ -41,7 +41,7 @@ async function edit() {
   ask({
     title: `Quotas of ${name}`, verb: 'Apply', submit: (values) => confirmed(save(values), `The plan ${target} is in force.`),
     body: () => [
-      h('p.quiet', plan.builtin ? `${plan.name} is built in, so this makes the plan ${target} from it and moves the org there.` : `This changes the plan ${target}.`,
+      h('p.quiet', plan.builtin ? `The plan ${plan.name} is built in, so this makes ${target} from it and moves the org there.` : `This changes the plan ${target}.`,
         ' It applies to waiting work at once. Write a rate as 200/1m.'),
       !plan.builtin && others > 0 && h('p.notice.held', `It also applies to ${plural(others, 'other org')} on this plan.`),
       h('.grid', fields.slice(0, 4)),

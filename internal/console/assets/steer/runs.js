@@ -74,7 +74,9 @@ function preview({ verb, past, effect }, which, batch) {
 export const filterButtons = (filter) => verbsFor(filter.status?.split(',') ?? []).map((verb) => button(`${capital(verb.verb)} all`, () => {
   // Runs that arrive after the preview were not in it, and are left alone.
   const selection = { until: new Date(now()).toISOString(), ...filter };
-  preview(verb, Object.keys(filter).length ? 'the runs that match' : 'all runs', async function* parts(dryRun) {
+  const { status, workflow, source, parent, since } = filter;
+  const which = ['all', status, 'runs', workflow && `of ${workflow}`, source && `from ${source}`, parent && `under ${parent}`, since && `since ${since} ago`];
+  preview(verb, which.filter(Boolean).join(' '), async function* parts(dryRun) {
     for (let cursor; cursor !== null;) {
       /** @type {Tally} */
       const part = await call('POST', `/v1/runs/${verb.verb}`, { ...selection, dryRun, cursor });

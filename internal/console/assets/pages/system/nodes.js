@@ -20,9 +20,10 @@ const activity = (running) => (running ? badge('good', 'active') : badge('bad', 
 /** @param {Status} status */
 const view = ({ nodes, version, throttle, delivery, workers: { taskWorker, jobWorker }, rateLimit }) => [
   card('Nodes', null, table(nodes, (node) => node.name + node.startedAt, [
-    ['Node', (node) => h('strong', node.name)],
+    ['Node', (node) => [h('strong', node.name), nodes.length > 1 && quiet([node.answering && ' · this one', node.steward && ' · admits runs'])]],
     ['System throttle', (node) => (node.throttle.engaged ? badge('bad', 'engaged') : badge('good', 'released'))],
-    ['Reason', (node) => node.throttle.details?.map((d) => `${d.reason} for ${distance(d.since)}${d.current && !isPaused({ ...node.throttle, reasons: [d.reason] }) ? ` (${d.current})` : ''}`).join('; ') || quiet('–'), 'fill'],
+    ['Reason', (node) => node.throttle.details?.map((d) => `${d.reason} for ${distance(d.since)}`).join(', ') || quiet('–'), 'fill'],
+    ['Tasks', (node) => (node.workers?.taskWorker.running === false ? quiet('not starting') : taskRate(node.rateLimit ?? rateLimit) || quiet('no limit')), 'wide'],
     ['Role', (node) => node.role ?? 'all', 'wide'],
     ['Version', (node) => h('span.mono.clip', node.version ?? version), 'wide'],
     ['Up for', (node) => distance(node.startedAt), 'number'],
@@ -33,7 +34,7 @@ const view = ({ nodes, version, throttle, delivery, workers: { taskWorker, jobWo
     lever('Delivery throttle', `Events handled inside requests at a time. ${delivery.overridden ? 'Set through the API.' : 'From the settings.'}`,
       [h('strong', `${count(delivery.inProgress)} of ${count(delivery.throttle)}`), quiet(` · ${count(delivery.deferred)} deferred${delivery.deferred ? `, for up to ${span(delivery.oldestAge * 1000)}` : ''}`)],
       deliveryButton(delivery))),
-  card(['This node ', quiet('until it restarts')], null,
+  card(['This node ', quiet(`until it restarts${nodes.length > 1 ? '; open another’s own address to steer it' : ''}`)], null,
     lever('Task rate limit', 'How fast it starts tasks.', [h('strong', taskRate(rateLimit) || 'No limit'), quiet(` · ${plural(rateLimit.threadCount, 'thread')}`)], taskRateButton(rateLimit)),
     lever('Task worker', 'Whether it starts tasks.', activity(taskWorker.running), workerButton('task', taskWorker.running)),
     lever('Job worker', 'Whether it accepts new runs.', activity(jobWorker.running), workerButton('job', jobWorker.running))),

@@ -19,13 +19,19 @@ const edit = (orgs, plans, org) => ask({
     h('.row',
       field('Plan', select('plan', org?.plan ?? 'standard', plans.map((plan) => plan.name))),
       field('Weight', input('weight', org?.weight ?? 1, { type: 'number', min: 1, required: true }), 'Its share of turns when orgs compete')),
+    h('.row',
+      field('Keep ended runs for', input('retention', org?.retention, { placeholder: '30d' }), 'Older ones are deleted. Or write forever.'),
+      field('Keep faulted runs for', input('faultedRetention', org?.faultedRetention, { placeholder: '90d' }))),
     field('Private addresses that it may call', input('egress', org?.egress.join(', '), { placeholder: '10.0.0.0/8, 192.168.1.20' })),
     checkbox('shell', org?.shell, 'Its workflows may run shell commands on the server'),
   ],
-  async submit({ name = org?.name ?? '', plan, weight, egress, shell }) {
+  async submit({ name = org?.name ?? '', plan, weight, egress, shell, retention, faultedRetention }) {
     if (!org && orgs.some((other) => other.name === name)) throw new Error(`there is already an org ${name}`);
     // What this form has no field for stays as it is.
-    const spec = { ...org, name: undefined, plan, weight: +weight, egress: egress.split(/[\s,]+/).filter(Boolean), shell: !!shell };
+    const spec = {
+      ...org, name: undefined, plan, weight: +weight, egress: egress.split(/[\s,]+/).filter(Boolean), shell: !!shell,
+      retention: retention.trim() || undefined, faultedRetention: faultedRetention.trim() || undefined,
+    };
     await confirmed(call('PUT', path`/v1/orgs/${name}`, spec), `The org ${name} is stored.`);
   },
 });
