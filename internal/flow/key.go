@@ -23,6 +23,10 @@ type key struct {
 	stirred bool
 }
 
+// anyLoan is never lent. Its queue has the borrowers that a rate or a pause holds
+// up, which would all wake for each grant if they waited apart.
+const anyLoan = -1
+
 type keyQueue struct {
 	loan  int64
 	lanes ranking[*lane]
@@ -41,6 +45,9 @@ func (r *rule) key(now time.Time, name string) *key {
 
 func (k *Keys) park(now time.Time, l *lane, c Claim) {
 	key := k.rule(c.Rule).key(now, c.Key)
+	if c.Loan != 0 && !k.opens(now, Claim{Rule: c.Rule, Key: c.Key, Loan: anyLoan}).Equal(now) {
+		c.Loan = anyLoan
+	}
 	i := slices.IndexFunc(key.queues, func(q *keyQueue) bool { return q.loan == c.Loan })
 	if i < 0 {
 		i, key.queues = len(key.queues), append(key.queues, &keyQueue{loan: c.Loan})

@@ -120,7 +120,7 @@ func (k *Keys) opens(now time.Time, c Claim) time.Time {
 		return now
 	}
 	key, cost := r.find(now, c.Key), c.cost()
-	if key != nil && !r.mayBorrow(c) {
+	if key != nil {
 		cost = max(cost, key.need)
 	}
 	switch cost = min(cost, r.Most()); {
