@@ -191,6 +191,12 @@ func (t *tenant) paused(claims []flow.Claim, now time.Time) bool {
 }
 
 func (r *run) withdraw(q *interp.Request) {
+	r.engine.mu.Lock()
+	g := r.tenant.grants[grantKey{q.ID, q.Round}]
+	suspect := g != nil && g.suspect
+	if r.engine.mu.Unlock(); suspect { // its waiter was the only record of a call that may have been sent
+		r.charge(g, time.Now())
+	}
 	delete(r.grants, q.ID)
 	q.Stage = interp.Unasked
 	r.change().ops.DeleteWaiter(q.ID)
