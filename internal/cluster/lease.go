@@ -76,7 +76,8 @@ func (m *Member) takeLease() error {
 	}
 	sent = time.Now()
 	err := m.chores.run(func(b *pgx.Batch) {
-		b.Queue(`SELECT pg_advisory_xact_lock('nodes'::regclass::int, 0)`)
+		// This one waits for the disk, or a crash could give its number out again.
+		b.Queue(`SELECT pg_advisory_xact_lock('nodes'::regclass::int, 0), set_config('synchronous_commit', 'on', true)`)
 		scan(b.Queue(`INSERT INTO nodes (seat, name, role, started_at, expires_at)
 			SELECT free, $1, $2, clock_timestamp(), clock_timestamp() + $3::interval FROM generate_series(0, $4::int - 1) free
 			WHERE free NOT IN (SELECT seat FROM nodes) ORDER BY free LIMIT 1 RETURNING id, seat`, m.options.Name, m.Role().String(), m.options.Lease, seats), &m.id, &m.seat)
