@@ -220,6 +220,7 @@ func TestTheEngineRefusesARetryWhoseRunWentAfterItWasLoaded(t *testing.T) {
 		r.define("fails", fails)
 		r.define("quick", quick)
 		id := r.run("fails")
+		time.Sleep(time.Second)
 		r.db.Exec(`CREATE TRIGGER gone BEFORE UPDATE ON runs WHEN old.status = 5 BEGIN SELECT RAISE(IGNORE); END`)
 		if _, err := r.Retry(ctx, r.org, id); !engine.Refused(err) {
 			r.t.Errorf("the retry gave %v", err)

@@ -32,8 +32,8 @@ type search struct {
 	// above and below bound the runs' numbers.
 	above, below int64
 	direction    string
-	// spans says that pending runs are in the indexes by family and source only through their spans.
-	spans bool
+	// embedded means that pending runs are found by family and source through their spans.
+	embedded bool
 
 	text strings.Builder
 	args []any
@@ -41,7 +41,7 @@ type search struct {
 
 // Runs returns the runs that a filter picks, newest first.
 func (r *Reader) Runs(f Filter) iter.Seq2[*Run, error] {
-	s := &search{Filter: f, below: cmp.Or(f.After, math.MaxInt64), direction: " DESC", spans: !r.remote}
+	s := &search{Filter: f, below: cmp.Or(f.After, math.MaxInt64), direction: " DESC", embedded: !r.remote}
 	if f.Oldest {
 		s.above, s.below, s.direction = f.After, math.MaxInt64, ""
 	}
@@ -79,13 +79,17 @@ func (s *search) take() (text string, args []any) {
 
 // rows is one statement, so a run whose status is changing is found exactly once.
 func (s *search) rows(r *Reader) iter.Seq2[*Run, error] {
-	s.add(selectRun + "WHERE id IN (")
+	among := "IN (SELECT id FROM ("
+	if !s.embedded {
+		among = "= ANY (ARRAY(" // as a join, it may be planned from the wrong side
+	}
+	s.add(selectRun + "WHERE id " + among)
 	if s.Family != 0 {
 		s.ranges(s.Limit, "?", s.Family)
 	} else {
 		s.ranges(s.Limit, "")
 	}
-	s.add(") AND org + 0 = ? ORDER BY id"+s.direction, s.Org)
+	s.add(")) AND org + 0 = ? ORDER BY id"+s.direction, s.Org)
 	text, args := s.take()
 	return each(r, scanRun, text, args...)
 }
@@ -110,13 +114,19 @@ func (s *search) ranges(limit int, family string, args ...any) {
 		if i > 0 {
 			s.add(" UNION ALL ")
 		}
+		if !s.embedded { // PostgreSQL would read all of each range, and sort
+			s.add("SELECT id FROM (")
+		}
 		switch {
 		case s.Parent != 0:
 			s.children(status)
-		case family != "" && status == Pending && s.spans:
+		case family != "" && status == Pending && s.embedded:
 			s.pendingInSpans(limit, family, args...)
 		default:
 			s.indexed(status, family, args...)
+		}
+		if !s.embedded {
+			s.add(" ORDER BY id"+s.direction+" LIMIT ?) AS one", int64(limit))
 		}
 	}
 	s.add(" ORDER BY id"+s.direction+" LIMIT ?", int64(limit))
@@ -133,7 +143,7 @@ func (s *search) indexed(status Status, family string, args ...any) {
 	if family != "" {
 		s.add(" AND family = "+family, args...)
 	}
-	if family != "" && s.spans {
+	if family != "" && s.embedded {
 		s.add(" AND status <> 0") // as the partial indexes say it
 	}
 	s.bound("id")

@@ -52,9 +52,10 @@ func (o *Ops) RemoveRuns(x Expiry, first, last int64, now time.Time) {
 }
 
 // requireRun fails the commit of a retry if retention has removed its run since that was read.
+// Only a retry changes the standing of an ended run, though it may end again before it is stored.
 func (o *Ops) requireRun(r *Run, before Standing) {
-	if before.Status.Ended() && !r.Status.Ended() {
-		o.Require(`UPDATE runs SET ended_at = 0 WHERE id = ? RETURNING id`, r.ID)
+	if before.Status.Ended() {
+		o.Require(`UPDATE runs SET ended_at = ended_at WHERE id = ? RETURNING id`, r.ID)
 	}
 }
 
