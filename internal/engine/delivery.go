@@ -50,7 +50,12 @@ func (e *Engine) SetDeliveryThrottle(throttle *int) error {
 	c := new(change)
 	c.ops.SetFact(deliveryFact, fact)
 	defer e.Cluster.Hint(settingsHint)
-	return e.commit(c, func() { e.adoptThrottle(fact) })
+	e.following.Lock()
+	defer e.following.Unlock()
+	return e.commit(c, func() {
+		e.settings[deliveryFact] = string(fact) // or another node's change back to the last one read would go unnoticed
+		e.adoptThrottle(fact)
+	})
 }
 
 // Delivery returns the state of the throttle, with the counts of one org or, for nil, of all.
