@@ -112,7 +112,7 @@ func TestApproveOnAPhone(t *testing.T) {
 	eval[bool](b, "document.dispatchEvent(new Event('visibilitychange'))")
 	eventually(t, func() string { return unless(b.elements("article") == 1, "the withdrawn approval is still there") })
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Enter))
-	b.sees("Nothing waits for an answer")
+	b.sees("a-operator answered approve")
 	if output := string(s.reaches(second, client.Completed).Output); !strings.Contains(output, "Looks fine") || !strings.Contains(output, "a-operator") {
 		t.Errorf("the run got %s", output)
 	}

@@ -29,13 +29,13 @@
  *   lastRun?: string, lastError: {message: string} | null}} Trigger
  * @typedef {{choice: string, comment?: string, by: string, at: string}} Answer
  * @typedef {{id: string, run: string, workflow: string, title: string, detail?: string, choices: string[], approvers?: string[], quorum: number,
- *   askedAt: string, status: string, choice?: string, answers: Answer[] | null, delivery?: string}} Approval
+ *   askedAt: string, status: string, choice?: string, answers: Answer[] | null}} Approval
  *
  * @typedef {{engaged: boolean, reasons: string[], details?: {reason: string, since: string, setting: string, limit: string, current: string}[]}} Throttle
  * @typedef {{rateLimit: number, rateLimitPeriod: number, threadCount: number}} RateLimit
  * @typedef {{throttle: number, inProgress: number, overridden: boolean, deferred: number, oldestAge: number}} Delivery
- * @typedef {{name: string, startedAt: string, throttle: Throttle, role?: string, version?: string, steward?: boolean, answering?: boolean,
- *   rateLimit?: RateLimit, workers?: Status['workers']}} ClusterNode
+ * @typedef {{name: string, startedAt: string, throttle: Throttle, role: string, version: string, steward: boolean, answering: boolean,
+ *   rateLimit: RateLimit, workers: Status['workers']}} ClusterNode
  * @typedef {{version: string, startedAt: string, workers: Record<'jobWorker' | 'taskWorker', {running: boolean}>, rateLimit: RateLimit, throttle: Throttle,
  *   nodes: ClusterNode[], backlog: {heldBy: Hold | null, arriving: number, starting: number, emptyAt: string | null}, delivery: Delivery,
  *   runs: Record<'pending' | 'active' | 'completed' | 'faulted' | 'cancelled', number>, tasks: Record<'ready' | 'inFlight' | 'started', number>}} Status

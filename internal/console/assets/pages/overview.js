@@ -18,10 +18,21 @@ import { pickupsButton } from '../steer/node.js';
 const MINUTE = 60000;
 const MOST_FINDINGS = 4;
 
-/** Asks only for the samples that are new. @param {Overview | undefined} last @returns {Promise<Overview>} */
+/** @typedef {Overview & {sampler: string}} Reading The sampler is the node whose samples these are. */
+
+/**
+ * Asks only for the samples that are new. A load balancer may pass each request to
+ * another node, so the charts stay with one for as long as it answers now and then.
+ * @param {Reading | undefined} last @returns {Promise<Reading>}
+ */
 async function load(last) {
-  const overview = /** @type {Overview} */ (await get('/v1/overview', { after: last?.samples.at(-1)?.at }));
-  return { ...overview, samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
+  const after = last?.samples.at(-1)?.at;
+  const overview = /** @type {Overview} */ (await get('/v1/overview', { after }));
+  const sampler = overview.status.nodes.find((node) => node.answering)?.name ?? '';
+  if (last && after && sampler !== last.sampler) {
+    return after > now() - MINUTE / 2 ? { ...overview, sampler: last.sampler, samples: last.samples } : load(undefined);
+  }
+  return { ...overview, sampler, samples: [...last?.samples ?? [], ...overview.samples].filter(({ at }) => at > now() - 15 * MINUTE) };
 }
 
 /** @param {number} seconds */
@@ -88,7 +99,7 @@ export function overviewPage({ signal }) {
   let width = 5 * MINUTE;
   return () => {
     const status = overview.value?.status;
-    const where = status && (status.nodes.length > 1 ? `${status.nodes.length} nodes; rates and charts are those of ${status.nodes.find((node) => node.answering)?.name ?? 'this one'}` : `up for ${distance(status.startedAt)}`);
+    const where = status && (status.nodes.length > 1 ? `${status.nodes.length} nodes; rates and charts are those of ${overview.value?.sampler}` : `up for ${distance(status.startedAt)}`);
     return [
       heading('Overview', where && `${orgName()} · ${where}`,
         segments('Time shown', [1, 5, 15].map((n) => [n * MINUTE, `${n} min`]), width, (choice) => { width = choice; }),

@@ -37,12 +37,13 @@ export function refusals(status) {
       fix: chosen ? pickupsButton(true, 'primary') : reason === 'load' && taskRateButton(status.rateLimit, 'primary'),
     };
   });
+  const where = status.nodes.length > 1 ? ' on this node' : '';
   if (!status.workers.jobWorker.running) {
-    found.push({ tone: 'bad', gate: 'system', title: 'New runs are refused: the job worker is deactivated', fix: workerButton('job', false, 'primary') });
+    found.push({ tone: 'bad', gate: 'system', title: `New runs are refused${where}: the job worker is deactivated`, fix: workerButton('job', false, 'primary') });
   }
   if (!status.workers.taskWorker.running) {
-    const detail = `${plural(status.runs.pending, 'run')} and ${plural(status.tasks.ready, 'task')} wait on this node.`;
-    found.push({ tone: 'bad', gate: 'tasks', title: 'No task starts: the task worker is deactivated', detail, fix: workerButton('task', false, 'primary') });
+    const detail = `${plural(status.runs.pending, 'run')} and ${plural(status.tasks.ready, 'task')} are waiting.`;
+    found.push({ tone: 'bad', gate: 'tasks', title: `No task starts${where}: the task worker is deactivated`, detail, fix: workerButton('task', false, 'primary') });
   }
   return found;
 }
@@ -58,7 +59,7 @@ function outlook({ backlog: { arriving, starting, emptyAt } }) {
 export function fixFor(hold, status, limits) {
   const named = hold.named && limits.find((limit) => limit.name === hold.limit);
   if (named) return hold.paused === 'operator' ? pauseButton(named, named.paused ? undefined : hold.key, 'primary') : limitButton(named, 'primary');
-  if (hold.limit === 'task_worker_enabled') return workerButton('task', false, 'primary');
+  if (hold.limit === 'task_worker_enabled') return !status.workers.taskWorker.running && workerButton('task', false, 'primary');
   if (hold.limit.startsWith('task_worker')) return taskRateButton(status.rateLimit, 'primary');
   if (gateOf(hold) === 'quotas') return planButton('primary');
   return hold.limit === 'concurrency' && h('a.button', { href: to('/limits') }, 'See who holds the keys');
@@ -99,7 +100,8 @@ export function findings({ status, samples, heldByStepRate }, limits, pending) {
   const held = limits.filter((limit) => limit.waiting).map(namedLimit);
   const lasting = (samples.at(-1)?.oldestWait ?? 0) >= 1; // on any busy node, something waits a moment for its turn
   for (const { hold, runs } of pending) {
-    if (hold.limit === 'task_worker_enabled' || (hold.limit === 'task_worker_thread_count' && !lasting)) continue;
+    const said = hold.limit === 'task_worker_enabled' && !status.workers.taskWorker.running;
+    if (said || (hold.limit === 'task_worker_thread_count' && !lasting)) continue;
     held.push({
       tone: 'held', gate: gateOf(hold), size: runs, title: `${subject(runs, 'run')} for ${limitName(hold)}`,
       detail: `${causeOf(hold)} ${pending.length === 1 ? outlook(status) : ''}`, fix: fixFor(hold, status, limits),

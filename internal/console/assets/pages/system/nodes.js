@@ -18,14 +18,14 @@ const lever = (name, about, state, control) => h('.lever', h('div', h('h3', name
 const activity = (running) => (running ? badge('good', 'active') : badge('bad', 'deactivated'));
 
 /** @param {Status} status */
-const view = ({ nodes, version, throttle, delivery, workers: { taskWorker, jobWorker }, rateLimit }) => [
+const view = ({ nodes, throttle, delivery, workers: { taskWorker, jobWorker }, rateLimit }) => [
   card('Nodes', null, table(nodes, (node) => node.name + node.startedAt, [
     ['Node', (node) => [h('strong', node.name), nodes.length > 1 && quiet([node.answering && ' · this one', node.steward && ' · admits runs'])]],
     ['System throttle', (node) => (node.throttle.engaged ? badge('bad', 'engaged') : badge('good', 'released'))],
     ['Reason', (node) => node.throttle.details?.map((d) => `${d.reason} for ${distance(d.since)}`).join(', ') || quiet('–'), 'fill'],
-    ['Tasks', (node) => (node.workers?.taskWorker.running === false ? quiet('not starting') : taskRate(node.rateLimit ?? rateLimit) || quiet('no limit')), 'wide'],
-    ['Role', (node) => node.role ?? 'all', 'wide'],
-    ['Version', (node) => h('span.mono.clip', node.version ?? version), 'wide'],
+    ['Tasks', (node) => (node.role === 'front' || !node.workers.taskWorker.running ? quiet('starts none') : taskRate(node.rateLimit) || quiet('no limit')), 'wide'],
+    ['Role', (node) => node.role, 'wide'],
+    ['Version', (node) => h('span.mono.clip', node.version || 'booting'), 'wide'],
     ['Up for', (node) => distance(node.startedAt), 'number'],
   ])),
   card('All nodes', null,
