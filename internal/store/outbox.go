@@ -26,3 +26,11 @@ func (r *Reader) Outgoing(org int64, most int) ([]Outgoing, error) {
 		return o, err
 	}, `SELECT id, event FROM outbox WHERE org = ? ORDER BY id LIMIT ?`, org, int64(most))
 }
+
+// OutgoingOrgs returns the orgs that have queued lifecycle events, reading one entry of the index for each.
+func (r *Reader) OutgoingOrgs() ([]int64, error) {
+	return all(r, scanValue[int64], `WITH RECURSIVE queued (org) AS (
+			SELECT min(org) FROM outbox UNION ALL
+			SELECT (SELECT min(org) FROM outbox WHERE org > queued.org) FROM queued WHERE org IS NOT NULL
+		) SELECT org FROM queued WHERE org IS NOT NULL`)
+}

@@ -36,20 +36,51 @@ func (o *Ops) PutTrigger(t *Trigger) {
 
 // SetFiring records that a trigger has fired.
 func (o *Ops) SetFiring(org int64, id string, f Firing) {
+	o.Order(org)
 	o.add(`UPDATE triggers SET next_at = ?, last_at = ?, last_run = ? WHERE org = ? AND id = ?`, f.NextAt, f.LastAt, f.LastRun, org, id)
 }
 
 // DeleteTrigger removes a trigger.
 func (o *Ops) DeleteTrigger(org int64, id string) {
+	o.Order(org)
 	o.add(`DELETE FROM triggers WHERE org = ? AND id = ?`, org, id)
 }
 
-// Triggers returns those of all orgs.
-func (r *Reader) Triggers() ([]Trigger, error) {
-	return all(r, func(rows *sql.Rows) (t Trigger, err error) {
-		err = rows.Scan(&t.Org, &t.ID, (*int64)(&t.State), &t.Workflow, &t.Spec, &t.Key, &t.NextAt, &t.LastAt, &t.LastRun)
-		return t, err
-	}, `SELECT org, id, state, workflow, spec, key, next_at, last_at, last_run FROM triggers`)
+// RequireSettings makes a commit to a shared store stale if a trigger has other settings by then.
+func (o *Ops) RequireSettings(t Trigger) {
+	o.Order(t.Org)
+	o.Require(`SELECT 1 FROM triggers WHERE org = ? AND id = ? AND state = ? AND workflow = ?
+		AND spec IS NOT DISTINCT FROM ? AND key IS NOT DISTINCT FROM ?`, t.Org, t.ID, int64(t.State), t.Workflow, t.Spec, t.Key)
+}
+
+// RequireFiring makes a commit stale if a trigger has another firing by then.
+func (o *Ops) RequireFiring(t Trigger) {
+	o.Order(t.Org)
+	o.Require(`SELECT 1 FROM triggers WHERE org = ? AND id = ? AND next_at = ? AND last_run = ?`, t.Org, t.ID, t.NextAt, t.LastRun)
+}
+
+const selectTrigger = `SELECT org, id, state, workflow, spec, key, next_at, last_at, last_run FROM triggers`
+
+func scanTrigger(rows *sql.Rows) (t Trigger, err error) {
+	err = rows.Scan(&t.Org, &t.ID, (*int64)(&t.State), &t.Workflow, &t.Spec, &t.Key, &t.NextAt, &t.LastAt, &t.LastRun)
+	return t, err
+}
+
+// Triggers returns those of some orgs, or with nil of all.
+func (r *Reader) Triggers(orgs []int64) ([]Trigger, error) {
+	query, args := among(selectTrigger, "org", orgs)
+	return all(r, scanTrigger, query, args...)
+}
+
+// Trigger returns one, or ErrNotFound.
+func (r *Reader) Trigger(org int64, id string) (Trigger, error) {
+	return one(r, scanTrigger, selectTrigger+` WHERE org = ? AND id = ?`, org, id)
+}
+
+// RequireNoDelivery makes a commit stale if Delivery would find one by then.
+func (o *Ops) RequireNoDelivery(org int64, hook, id string, since int64) {
+	o.Order(org)
+	o.Require(`SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE org = ? AND hook = ? AND id = ? AND at >= ?)`, org, hook, id, since)
 }
 
 // PutDelivery remembers the run that a hook's delivery started, and forgets a

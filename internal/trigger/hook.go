@@ -20,11 +20,11 @@ func (ts *Triggers) PutHook(caller directory.Caller, name string, spec client.Ho
 	if err := ts.checkHook(caller.Org, &spec); err != nil {
 		return client.Hook{}, err
 	}
-	var key string
+	key, rotate := "", spec.Rotate
 	t, outcome, err := ts.put(caller, hookKind, name, func(row *store.Trigger) {
-		if spec.Secret != "" {
+		if key = ""; spec.Secret != "" {
 			row.Key = nil
-		} else if row.Key == nil || spec.Rotate {
+		} else if row.Key == nil || rotate {
 			key = newKey()
 			row.Key = ts.engine.Vault.Seal([]byte(key))
 		}
@@ -52,6 +52,9 @@ func (ts *Triggers) checkHook(org *directory.Org, spec *client.HookSpec) error {
 		return problem.Invalid("only a key that Weir made can be rotated; change a secret with `weir secrets set`")
 	}
 	if spec.Secret != "" {
+		if err := ts.engine.Directory.Refresh(); err != nil {
+			return err
+		}
 		if _, err := ts.secretKey(org.ID, *spec); err != nil {
 			return err
 		}

@@ -97,7 +97,7 @@ func (p *publication) act(h hit) error {
 	case p.depth > engine.MaxDepth:
 		cause := fmt.Errorf("an emitted event started no run, because runs may nest %d deep; look for workflows that trigger each other", engine.MaxDepth)
 		p.engine.Log.Warn("An event is nested too deep", "org", p.org.Name, "trigger", t.row.ID)
-		t.fail(cause)
+		p.fail(t, cause)
 		p.writes = append(p.writes, func(r engine.Receipt, ops *store.Ops) { ops.HoldEvent(r.Events[h.event], t.row.ID, nil, 0) })
 		return nil
 	case t.gathers():

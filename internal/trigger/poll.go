@@ -27,6 +27,7 @@ type poll struct {
 	*Triggers
 	trigger *trigger
 	folder  *folder.Folder
+	fence   *store.Ops
 }
 
 func (ts *Triggers) watch(t *trigger) {
@@ -55,10 +56,27 @@ func (ts *Triggers) look(t *trigger, arrivals *folder.Arrivals) error {
 		return err
 	}
 	defer f.Close()
-	// Pickups that share a folder, and a retired one and its successor, take turns.
-	defer ts.claims.take(claim{space: "folder", key: f.Path})()
-	p := poll{ts, t, f}
+	if ts.shared() && ts.idle(f, arrivals) {
+		return nil
+	}
+	// Nodes and pickups that share a folder, and a retired one and its successor, take turns.
+	return ts.engine.Cluster.Exclusive(fmt.Sprintf("folder %x", digestOf(f.Path)), func(fence *store.Ops) error {
+		return poll{ts, t, f, fence}.run(arrivals)
+	})
+}
+
+// idle saves asking for a turn at a folder in which there is nothing to do.
+func (ts *Triggers) idle(f *folder.Folder, arrivals *folder.Arrivals) bool {
+	if files, err := arrivals.Complete(f, time.Now()); err != nil || len(files) > 0 {
+		return false
+	}
 	taken, err := ts.engine.Store.TakenFiles(f.Path)
+	return err == nil && len(taken) == 0
+}
+
+// run lists the folder during its turn, which also makes a network file system show what other nodes have moved.
+func (p poll) run(arrivals *folder.Arrivals) error {
+	taken, err := p.engine.Store.TakenFiles(p.folder.Path)
 	if err != nil {
 		return err
 	}
@@ -66,7 +84,7 @@ func (ts *Triggers) look(t *trigger, arrivals *folder.Arrivals) error {
 	if err != nil {
 		return err
 	}
-	files, err := arrivals.Complete(f, time.Now())
+	files, err := arrivals.Complete(p.folder, time.Now())
 	if err != nil {
 		return err
 	}
@@ -116,6 +134,7 @@ func (p poll) take(files []folder.File) (done int, err error) {
 		return done, nil
 	}
 	if _, err = p.fire(t, starts, 0, func(r engine.Receipt, ops *store.Ops) {
+		ops.Append(p.fence)
 		for i := range taken {
 			taken[i].Run = p.engine.Name(r.Runs[i])
 			ops.PutTakenFile(taken[i])
@@ -129,11 +148,11 @@ func (p poll) take(files []folder.File) (done int, err error) {
 
 func (p poll) setAside(file folder.File, cause error) {
 	if _, unfit := errors.AsType[folder.Unfit](cause); !unfit {
-		p.trigger.fail(fmt.Errorf("%q is left for the next look: %w", file.Path, cause))
+		p.fail(p.trigger, fmt.Errorf("%q is left for the next look: %w", file.Path, cause))
 	} else if path, err := p.folder.SetAside(file, cause); err != nil {
-		p.trigger.fail(fmt.Errorf("%q starts no run (%w), and cannot be set aside: %w", file.Path, cause, err))
+		p.fail(p.trigger, fmt.Errorf("%q starts no run (%w), and cannot be set aside: %w", file.Path, cause, err))
 	} else {
-		p.trigger.fail(fmt.Errorf("set aside as %q: %w", path, cause))
+		p.fail(p.trigger, fmt.Errorf("set aside as %q: %w", path, cause))
 		p.engine.Log.Warn("A file was set aside", "trigger", p.trigger.row.ID, "folder", p.folder.Path, "file", path)
 	}
 }
@@ -145,7 +164,7 @@ func (p poll) clear(taken []store.TakenFile) (stuck map[string]bool, err error) 
 	for _, file := range taken {
 		if err := p.folder.Archive(file); err != nil {
 			stuck[file.Path] = true
-			p.trigger.fail(fmt.Errorf("%q has its run %s, and cannot be moved away: %w", file.Path, file.Run, err))
+			p.fail(p.trigger, fmt.Errorf("%q has its run %s, and cannot be moved away: %w", file.Path, file.Run, err))
 		} else {
 			ops.DeleteTakenFile(file.Run)
 		}

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,25 @@ func (ts *Triggers) Emit(_ context.Context, org *directory.Org, emission engine.
 	return err
 }
 
-func (p *publication) publish(events []engine.Event) ([]logged, error) {
+func (p *publication) publish(events []engine.Event) (entries []logged, err error) {
+	if !p.shared() {
+		return p.attempt(events, new(store.Ops))
+	}
+	err = again(func() error {
+		// The events must meet every filter and trigger that was answered before they were sent.
+		if err := cmp.Or(p.engine.Catalog.Refresh(), p.edits.Refresh()); err != nil {
+			return err
+		}
+		return p.batons.hold(p.org.ID, func(fence *store.Ops) (err error) {
+			fresh := *p
+			entries, err = fresh.attempt(events, fence)
+			return err
+		})
+	})
+	return entries, err
+}
+
+func (p *publication) attempt(events []engine.Event, fence *store.Ops) ([]logged, error) {
 	identities := make([]claim, len(events))
 	for i, event := range events {
 		source, id := engine.EventIdentity(event)
@@ -104,6 +123,11 @@ func (p *publication) publish(events []engine.Event) ([]logged, error) {
 		return nil, errRetired
 	}
 	hits := p.match(b)
+	p.writes = append(p.writes, func(_ engine.Receipt, ops *store.Ops) {
+		if ops.Append(fence); p.shared() {
+			p.vouchAll(hits, ops)
+		}
+	})
 	defer p.claims.take(gatherClaims(hits)...)()
 	for _, h := range hits {
 		if err := p.act(h); err != nil {
@@ -118,6 +142,17 @@ func (p *publication) publish(events []engine.Event) ([]logged, error) {
 		entries[i].number = eventRef(entries[i].number.resolve(receipt))
 	}
 	return entries, nil
+}
+
+func (p *publication) vouchAll(hits []hit, ops *store.Ops) {
+	involved := map[*trigger]bool{p.hook: true}
+	for _, h := range hits {
+		involved[h.trigger] = true
+	}
+	delete(involved, nil)
+	for t := range involved {
+		p.vouch(t, ops)
+	}
 }
 
 // sift puts the events that are not duplicates into the intake.
@@ -167,9 +202,11 @@ func (p *publication) submit() (engine.Receipt, error) {
 		p.Owed = true
 		receipt, err = p.engine.Submit(p.org, p.Intake)
 	}
-	if err != nil {
+	if errors.Is(err, store.ErrStale) {
+		return receipt, err
+	} else if err != nil {
 		for _, t := range p.starters {
-			t.fail(fmt.Errorf("an event was refused: %w", err))
+			p.fail(t, fmt.Errorf("an event was refused: %w", err))
 		}
 		return receipt, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/cloudevent"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
@@ -32,16 +33,20 @@ func (ts *Triggers) Receive(ctx context.Context, orgName, name string, r *http.R
 		var t *trigger
 		org, err := ts.engine.Directory.Org(orgName)
 		if err == nil {
-			t, err = viewOne(ts, org, hookKind+":"+name, func(t *trigger) *trigger { return t })
+			t, err = mirror.Find(ts.edits, func() (*trigger, error) { return ts.lookUp(org, hookKind+":"+name) })
 		}
-		if err != nil { // one answer, so that nobody learns which orgs exist
+		if errors.Is(err, store.ErrUnavailable) {
+			return nil, err
+		} else if err != nil { // one answer, so that nobody learns which orgs exist
 			return nil, problem.NotFound("there is no such hook; the path is /v1/hooks/ORG/NAME, as `weir hooks` lists it")
 		}
 		delivery, err := ts.receive(ctx, org, t, r, body)
-		if errors.Is(err, errRetired) {
+		// Another node may just have given it a new key, or enabled it.
+		refused := hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusConflict)
+		if errors.Is(err, errRetired) || refused && ts.edits.Recheck() == nil && !ts.board(org.ID).has(t) {
 			continue // it was edited meanwhile, so the new settings decide
 		} else if err != nil {
-			t.fail(fmt.Errorf("a delivery was refused: %w", err))
+			ts.fail(t, fmt.Errorf("a delivery was refused: %w", err))
 		}
 		return delivery, err
 	}
@@ -150,7 +155,12 @@ func readPayload(t *trigger, body func() ([]byte, error)) (*value.Doc, error) {
 func (ts *Triggers) startFromHook(ctx context.Context, org *directory.Org, t *trigger, id string, start engine.Start) (*client.Delivery, error) {
 	passage := ts.engine.Pass(org)
 	defer passage.End()
-	runs, first, err := ts.startOnce(t, passage, id, start)
+	var runs []int64
+	var first int64
+	err := again(func() (err error) {
+		runs, first, err = ts.startOnce(t, passage, id, start)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +179,9 @@ func (ts *Triggers) startOnce(t *trigger, passage *engine.Passage, id string, st
 			return nil, first, err
 		}
 		remember = func(r engine.Receipt, ops *store.Ops) {
-			passage.Record(r, ops)
+			if passage.Record(r, ops); ts.shared() {
+				ops.RequireNoDelivery(org, t.name, id, since)
+			}
 			ops.PutDelivery(org, t.name, id, r.Runs[0], now.UnixMicro(), since)
 		}
 	}

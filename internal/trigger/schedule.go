@@ -1,10 +1,13 @@
 package trigger
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/workflow"
 )
@@ -35,7 +38,7 @@ func (ts *Triggers) plan(t *trigger) {
 		return
 	}
 	if next := t.snapshot().NextAt; next != 0 {
-		ts.sleep(t, time.Until(time.UnixMicro(next)))
+		ts.sleep(t, time.Until(time.UnixMicro(next))+ts.deference())
 	}
 }
 
@@ -51,7 +54,7 @@ func (ts *Triggers) sleep(t *trigger, d time.Duration) {
 func (ts *Triggers) tick(t *trigger) {
 	now, due, s := time.Now(), time.UnixMicro(t.snapshot().NextAt), t.workflow.Def.Schedule
 	if due.After(now) || t.life.Err() != nil {
-		ts.sleep(t, due.Sub(now))
+		ts.sleep(t, due.Sub(now)+ts.deference())
 		return
 	}
 	since := now
@@ -59,12 +62,31 @@ func (ts *Triggers) tick(t *trigger) {
 		since = now.Add(-(now.Sub(due) % s.Every)) // keeps the rhythm
 	}
 	start := engine.Start{Workflow: t.workflow, Input: value.Of(map[string]any{}), Source: t.row.ID}
-	if _, err := ts.fire(t, []engine.Start{start}, firstTick(t.kind, s, since), nil); err == nil {
+	var unfired store.Ops
+	last, err := ts.latest(t, &unfired)
+	if err == nil && !t.overtaken(last.Firing) {
+		_, err = ts.fire(t, []engine.Start{start}, firstTick(t.kind, s, since), func(_ engine.Receipt, ops *store.Ops) { ops.Append(&unfired) })
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		err = cmp.Or(ts.edits.Refresh(), err) // another node has removed it
+	}
+	if err == nil || errors.Is(err, store.ErrStale) {
 		ts.plan(t)
 	} else if t.life.Err() == nil {
 		ts.hold(t, err)
 		ts.sleep(t, retryAfter)
 	}
+}
+
+// overtaken takes on the stored firing, if another node has fired or moved the tick.
+func (t *trigger) overtaken(stored store.Firing) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if stored.LastRun == t.row.LastRun && (t.kind == afterKind || stored.NextAt == t.row.NextAt) {
+		return false
+	}
+	t.row.Firing, t.heldBy = stored, ""
+	return true
 }
 
 // awaitLastRun sets the next time of an after schedule, once its last run has

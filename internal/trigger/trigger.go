@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,7 @@ type trigger struct {
 
 	mu        sync.Mutex
 	row       store.Trigger // only its Firing changes
+	surveyed  store.Firing  // as stored, for views
 	heldBy    string
 	lastError *client.Failure
 	timer     *time.Timer
@@ -46,6 +48,9 @@ type trigger struct {
 
 func (ts *Triggers) build(row store.Trigger) (t *trigger, err error) {
 	t = &trigger{row: row, workflow: ts.engine.Catalog.ByID(row.Workflow)}
+	if t.workflow == nil && row.Workflow != 0 {
+		return nil, fmt.Errorf("%w: the workflow of the trigger %s could not be read", store.ErrUnavailable, row.ID)
+	}
 	t.life, t.retire = context.WithCancel(ts.life)
 	switch t.kind, t.name, _ = strings.Cut(row.ID, ":"); t.kind {
 	case hookKind:
@@ -57,6 +62,11 @@ func (ts *Triggers) build(row store.Trigger) (t *trigger, err error) {
 }
 
 func (t *trigger) enabled() bool { return t.row.State == store.TriggerEnabled }
+
+// ticks reports whether it fires by the clock.
+func (t *trigger) ticks() bool {
+	return t.kind == everyKind || t.kind == cronKind || t.kind == afterKind
+}
 
 func (t *trigger) snapshot() store.Trigger {
 	t.mu.Lock()
@@ -73,12 +83,6 @@ func (t *trigger) fired(f store.Firing) {
 	}
 }
 
-func (t *trigger) fail(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.lastError = &client.Failure{At: client.Time{Time: time.Now()}, Message: err.Error()}
-}
-
 // hold says what keeps a trigger from firing, or with nil that nothing does.
 func (ts *Triggers) hold(t *trigger, cause error) {
 	t.mu.Lock()
@@ -88,7 +92,7 @@ func (ts *Triggers) hold(t *trigger, cause error) {
 	}
 	t.mu.Unlock()
 	if cause != nil {
-		if t.fail(cause); was == "" {
+		if ts.fail(t, cause); was == "" {
 			ts.engine.Log.Warn("A trigger is held", "org", ts.engine.Directory.OrgByID(t.row.Org).Name, "trigger", t.row.ID, "error", cause)
 		}
 	}
@@ -97,8 +101,8 @@ func (ts *Triggers) hold(t *trigger, cause error) {
 // start sets going a trigger that fires by itself.
 func (ts *Triggers) start(t *trigger) {
 	switch {
-	case !t.enabled() || ts.options.Unscheduled:
-	case t.kind == everyKind || t.kind == cronKind || t.kind == afterKind:
+	case !t.enabled() || !ts.fires():
+	case t.ticks():
 		ts.spawn(func() { t.begun.Do(func() { ts.plan(t) }) })
 	case t.kind == pickupKind:
 		ts.spawn(func() { t.begun.Do(func() { ts.watch(t) }) })
@@ -108,8 +112,14 @@ func (ts *Triggers) start(t *trigger) {
 var errRetired = errors.New("the trigger has been changed or stopped")
 
 // fire starts runs for a trigger that is still current, and records next as its next time.
-func (ts *Triggers) fire(t *trigger, starts []engine.Start, next int64, also func(engine.Receipt, *store.Ops)) ([]int64, error) {
+// What also adds to the commit comes before that.
+func (ts *Triggers) fire(t *trigger, starts []engine.Start, next int64, also func(engine.Receipt, *store.Ops)) (_ []int64, err error) {
 	b := ts.board(t.row.Org)
+	defer func() {
+		if errors.Is(err, store.ErrStale) && ts.edits.Refresh() == nil && !b.has(t) {
+			err = errRetired
+		}
+	}()
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	if b.triggers[t.row.ID] != t {
@@ -118,9 +128,9 @@ func (ts *Triggers) fire(t *trigger, starts []engine.Start, next int64, also fun
 	firing := store.Firing{NextAt: next, LastAt: time.Now().UnixMicro()}
 	receipt, err := ts.engine.Submit(ts.engine.Directory.OrgByID(t.row.Org), engine.Intake{Starts: starts, Also: func(r engine.Receipt, ops *store.Ops) {
 		firing.LastRun = r.Runs[len(r.Runs)-1]
-		if ops.SetFiring(t.row.Org, t.row.ID, firing); also != nil {
-			also(r, ops)
-		}
+		ts.vouch(t, ops)
+		also(r, ops)
+		ops.SetFiring(t.row.Org, t.row.ID, firing)
 	}})
 	if err == nil {
 		t.fired(firing)
@@ -134,6 +144,12 @@ type board struct {
 	triggers map[string]*trigger
 	// byType holds the enabled on triggers. Under "" are those for any type.
 	byType map[string][]*trigger
+}
+
+func (b *board) has(t *trigger) bool {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.triggers[t.row.ID] == t
 }
 
 // install puts a trigger in the place of any with its id.
@@ -163,14 +179,14 @@ func (b *board) remove(t *trigger) {
 	}
 }
 
-// replace stores a trigger along with ops, and sets it going. The board is locked.
+// replace stores a trigger along with ops, and sets it going. It is part of an edit.
 func (ts *Triggers) replace(b *board, row store.Trigger, ops *store.Ops) (*trigger, error) {
 	t, err := ts.build(row)
-	if err == nil {
-		ops.PutTrigger(&row)
-		err = ts.engine.Store.Commit(ops)
-	}
 	if err != nil {
+		return nil, err
+	}
+	ops.PutTrigger(&row)
+	if err := ts.edits.Commit(row.Org, ops); err != nil {
 		t.retire()
 		return nil, err
 	}
@@ -181,8 +197,10 @@ func (ts *Triggers) replace(b *board, row store.Trigger, ops *store.Ops) (*trigg
 
 // drop is replace with nothing.
 func (ts *Triggers) drop(b *board, t *trigger, ops *store.Ops) error {
-	ops.DeleteTrigger(t.row.Org, t.row.ID)
-	err := ts.engine.Store.Commit(ops)
+	if ops.DeleteTrigger(t.row.Org, t.row.ID); ts.shared() {
+		ops.DeleteFailure(t.row.Org, t.row.ID)
+	}
+	err := ts.edits.Commit(t.row.Org, ops)
 	if err == nil {
 		b.remove(t)
 	}

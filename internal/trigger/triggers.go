@@ -8,13 +8,18 @@
 // under its org's write lock, and a firing holds the read lock from checking
 // that its trigger is current until its commit. So once an edit has returned,
 // the old settings start nothing.
+//
+// Other nodes hear of an edit a moment later, so on a shared store a firing's
+// commit also requires that the settings, and all else that it rests on, still hold.
 package trigger
 
 import (
 	"context"
+	"maps"
 	"sync"
 
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/cluster"
+	"github.com/weir/weir/internal/cluster/mirror"
 	"github.com/weir/weir/internal/engine"
 )
 
@@ -31,6 +36,10 @@ type Triggers struct {
 	engine  *engine.Engine
 	options Options
 	claims  claims
+	batons  batons
+	edits   *mirror.Mirror
+	// unshared maps a trigger to its last failure, until that is stored for other nodes.
+	unshared sync.Map
 
 	// life ends when nothing is to fire in the background any more.
 	life context.Context
@@ -44,30 +53,17 @@ type Triggers struct {
 
 // Open loads the triggers, and brings them into line with the definitions,
 // which a crash can have left ahead. No clock runs until Serve.
-func Open(e *engine.Engine, options Options) (*Triggers, error) {
-	ts := &Triggers{engine: e, options: options, boards: map[int64]*board{}}
+func Open(e *engine.Engine, options Options) (_ *Triggers, err error) {
+	ts := &Triggers{engine: e, options: options, boards: map[int64]*board{}, batons: batons{engine: e, newest: map[int64]*turn{}}}
 	ts.life, ts.end = context.WithCancel(context.Background())
-	rows, err := e.Store.Triggers()
-	if err != nil {
+	if ts.edits, err = mirror.New(e.Store, e.Cluster, "triggers", ts.load); err != nil {
 		return nil, err
 	}
-	for _, row := range rows {
-		t, err := ts.build(row)
-		if err != nil {
-			return nil, err
-		}
-		ts.board(row.Org).install(t)
+	if err := ts.load(nil); err != nil {
+		return nil, err
 	}
-	for _, org := range e.Directory.Orgs() {
-		for _, w := range e.Catalog.Newest(org.ID) {
-			ts.follow(w)
-		}
-	}
-	e.Catalog.OnApply(func(w *catalog.Workflow) {
-		if newest, _ := e.Catalog.Find(w.Org, w.Name, ""); newest == w {
-			ts.follow(w)
-		}
-	})
+	ts.followAll()
+	e.Catalog.OnApply(ts.follow)
 	return ts, nil
 }
 
@@ -75,9 +71,15 @@ func Open(e *engine.Engine, options Options) (*Triggers, error) {
 func (ts *Triggers) Serve() {
 	ts.mu.Lock()
 	ts.serving = true
+	boards := maps.Clone(ts.boards)
 	ts.mu.Unlock()
-	for _, org := range ts.engine.Directory.Orgs() {
-		b := ts.board(org.ID)
+	if ts.shared() {
+		ts.edits.Follow()
+		ts.engine.Cluster.OnHint("trigger failures", ts.shareFailures)
+		ts.engine.Catalog.Watch(ts.followLater)
+		ts.spawn(ts.followAll)
+	}
+	for _, b := range boards {
 		b.mu.Lock()
 		for _, t := range b.triggers {
 			ts.start(t)
@@ -98,6 +100,11 @@ func (ts *Triggers) Stop() {
 func (ts *Triggers) Close() {
 	ts.Stop()
 	ts.work.Wait()
+}
+
+// fires reports whether this node runs schedules and pickups.
+func (ts *Triggers) fires() bool {
+	return !ts.options.Unscheduled && ts.engine.Cluster.Role() != cluster.Front
 }
 
 // spawn does work in the background, unless the triggers have stopped.

@@ -72,6 +72,7 @@ func (c *courier) goOn() bool {
 }
 
 func (c *courier) failed(cause error, next time.Time) {
+	c.share(cause, next)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastError, c.nextAttempt = &client.Failure{At: client.Time{Time: time.Now()}, Message: cause.Error()}, &client.Time{Time: next}
@@ -127,6 +128,9 @@ func (c *courier) round() (sent int, retryAfter time.Duration, err error) {
 }
 
 func (c *courier) send(org *directory.Org, outgoing store.Outgoing) (retryAfter time.Duration, err error) {
+	if !c.engine.Cluster.Safe() {
+		return 0, c.engine.Cluster.Err()
+	}
 	text, err := c.engine.Vault.Open(outgoing.Event)
 	if err != nil {
 		return 0, err

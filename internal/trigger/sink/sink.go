@@ -50,6 +50,8 @@ func (cs *Couriers) Serve() {
 		}
 		cs.Wake(org.ID)
 	})
+	cs.engine.Cluster.OnHint(outboxHint, cs.look)
+	cs.engine.Cluster.OnChange(func() { go cs.look() })
 	for _, org := range cs.engine.Directory.Orgs() {
 		cs.Wake(org.ID)
 	}
@@ -57,6 +59,10 @@ func (cs *Couriers) Serve() {
 
 // Wake is engine.Hooks.Outbox.
 func (cs *Couriers) Wake(org int64) {
+	if !cs.engine.Cluster.IsSteward() {
+		cs.engine.Cluster.Hint(outboxHint)
+		return
+	}
 	c := cs.courier(org)
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -88,6 +94,10 @@ func (cs *Couriers) Outbox(org *directory.Org) (outbox client.Outbox, err error)
 	c := cs.courier(org.ID)
 	if outbox.Backlog, err = cs.engine.Store.CountOutgoing(org.ID); err == nil {
 		outbox.Dropped, err = c.dropped()
+	}
+	if err == nil && !cs.engine.Cluster.IsSteward() {
+		err = c.stewardsFailure(&outbox)
+		return outbox, err
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
