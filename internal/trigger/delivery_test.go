@@ -25,14 +25,9 @@ func (r *rig) begin(name string) string {
 
 func (r *rig) output(run string) string { return string(must(r.Run(ctx, run, time.Minute)).Output) }
 
-// stall makes every write of a run that has started fail, or ends that.
-func (r *rig) stall(on bool) {
-	r.sql(map[bool]string{true: `CREATE TRIGGER stall BEFORE UPDATE ON runs BEGIN SELECT raise(ABORT, 'stalled'); END`, false: `DROP TRIGGER stall`}[on])
-}
-
 // blind hides new letters from the writer, as a full memory does, by numbering them below its cursor.
 func (r *rig) blind() {
-	r.sql(`CREATE TRIGGER blind AFTER INSERT ON inbox BEGIN UPDATE inbox SET id = -id WHERE id = new.id; END`)
+	r.db.Exec(`CREATE TRIGGER blind AFTER INSERT ON inbox BEGIN UPDATE inbox SET id = -id WHERE id = new.id; END`)
 }
 
 func through(events, runs int64) client.PathCounts {
@@ -100,7 +95,7 @@ func TestBacklogDrainsUnderInlineTraffic(t *testing.T) {
 }
 
 func TestDelivererReachesRunsThatTheWriterDoesNot(t *testing.T) {
-	inRig(t, func(r *rig) {
+	inEmbeddedRig(t, func(r *rig) {
 		r.apply("waits", 1, waitsB)
 		r.apply("asks", 1, asks)
 		listening, asking := r.begin("waits"), r.begin("asks")
@@ -120,7 +115,7 @@ func TestDeferredBacklogIsLoadAndActiveWorkAndSurvivesACrash(t *testing.T) {
 		r.apply("waits", 1, waitsB)
 		run := r.begin("waits")
 		r.throttle(0)
-		r.stall(true)
+		mend := r.db.Refuse("UPDATE", "runs", "true")
 		var batch []json.RawMessage
 		for n := range 200 {
 			batch = append(batch, event(strconv.Itoa(n), "b", strconv.Itoa(n)))
@@ -132,7 +127,7 @@ func TestDeferredBacklogIsLoadAndActiveWorkAndSurvivesACrash(t *testing.T) {
 		r.equal(must(r.member("other", "viewer").Status(ctx)).Delivery.Deferred, int64(0))
 		r.crash(time.Minute)
 		r.equal([]any{r.delivery().Deferred, r.delivery().OldestAge > 60}, []any{int64(200), true})
-		r.stall(false)
+		mend()
 		pass(3 * time.Second)
 		status = must(r.Status(ctx))
 		r.equal([]any{r.output(run), status.Delivery.Paths.Deferred, status.Throttle.Engaged, *status.ActiveRuns}, []any{"[0]", through(200, 1), false, int64(0)})
@@ -155,9 +150,9 @@ func TestRunHeldByALimitIsDeliveredAndKeepsItsPlace(t *testing.T) {
 }
 
 func TestDeferringCostsARunNoWrite(t *testing.T) {
-	inRig(t, func(r *rig) {
+	inEmbeddedRig(t, func(r *rig) {
 		r.apply("w", 1, onA+echo)
-		r.sql(`CREATE TRIGGER once BEFORE UPDATE ON runs WHEN old.status = new.status BEGIN UPDATE runs SET source = 'written again' WHERE id = new.id; END`)
+		r.db.Exec(`CREATE TRIGGER once BEFORE UPDATE ON runs WHEN old.status = new.status BEGIN UPDATE runs SET source = 'written again' WHERE id = new.id; END`)
 		r.throttle(0)
 		r.send(event("1", "a", "1"))
 		pass(time.Second)
@@ -192,7 +187,7 @@ var approve = client.Vote{Choice: "approve"}
 func (r *rig) approval() client.Approval { return must(r.Approvals(ctx, true, "")).Items[0] }
 
 func TestDeferredAnswersAreCheckedAndKeepTheirOrder(t *testing.T) {
-	inRig(t, func(r *rig) {
+	inEmbeddedRig(t, func(r *rig) {
 		r.apply("asks", 1, asks)
 		run, id := r.begin("asks"), r.approval().ID
 		late, later := r.member("default", "operator"), r.member("default", "admin")

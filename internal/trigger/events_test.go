@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -131,9 +129,7 @@ func TestEmittedSecretStaysHidden(t *testing.T) {
 		shown := must(r.Event(ctx, must(r.Events(ctx, 1, "")).Items[0].ID))
 		r.contains(string(shown.Event), `"order":"***"`)
 		r.equal([]string{shown.Source, r.runs("w")[0].Source}, []string{"***", "***"})
-		for _, name := range []string{"weir.db", "weir.db-wal"} {
-			r.equal(bytes.Contains(must(os.ReadFile(filepath.Join(r.dir, name))), []byte(secret)), false)
-		}
+		r.equal(bytes.Contains(r.db.Contents(), []byte(secret)), false)
 	})
 }
 

@@ -30,7 +30,7 @@ func TestUnfitFilesAreSetAsideWithTheReason(t *testing.T) {
 			"link": "symbolic link", "pipe": "regular file", "big": "over the limit of 15MiB", "bad.json": "bad.json:2", "two.json": ".jsonl",
 			"bad.csv": "bad.csv:3", "deep.json": "deep", "name_": "not UTF-8", "empty.csv": "it is empty",
 		}
-		check(os.Symlink(filepath.Join(r.dir, "secrets.key"), in.path("link")))
+		check(os.Symlink(filepath.Join(r.db.Folder, "secrets.key"), in.path("link")))
 		check(syscall.Mkfifo(in.path("pipe"), 0o600))
 		in.put("empty.csv", "")
 		in.put("big", "")
@@ -59,8 +59,8 @@ func TestPickupStaysInItsFolder(t *testing.T) {
 	inRig(t, func(r *rig) {
 		in := r.inbox()
 		link := filepath.Join(r.t.TempDir(), "link")
-		check(os.Symlink(r.dir, link))
-		for _, folder := range []string{r.dir, link, filepath.Dir(r.dir)} {
+		check(os.Symlink(r.db.Folder, link))
+		for _, folder := range []string{r.db.Folder, link, filepath.Dir(r.db.Folder)} {
 			r.refused(second(r.PutPickup(ctx, "q", client.PickupSpec{Folder: folder, Workflow: "w"})), 422, "data folder")
 		}
 		check(os.Symlink(".", in.path("done")))
@@ -68,7 +68,7 @@ func TestPickupStaysInItsFolder(t *testing.T) {
 		pass(settled)
 		r.contains(must(r.Trigger(ctx, "pickup:p")).HeldBy, "is not a folder")
 		check(os.RemoveAll(string(in)))
-		check(os.Symlink(r.dir, string(in)))
+		check(os.Symlink(r.db.Folder, string(in)))
 		pass(settled)
 		r.contains(must(r.Trigger(ctx, "pickup:p")).HeldBy, "data folder")
 		r.equal(r.files(), []string{})

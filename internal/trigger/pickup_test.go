@@ -119,7 +119,7 @@ func TestCrashAtEachPointOfAPickup(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {
 				in := r.inbox()
-				r.sql(`CREATE TRIGGER broken BEFORE ` + c.failing + ` ON taken_files BEGIN SELECT RAISE(ABORT, 'broken'); END`)
+				mend := r.db.Refuse(c.failing, "taken_files", "true")
 				in.putAt("a", "old", 1)
 				pass(settled)
 				r.stop()
@@ -127,7 +127,7 @@ func TestCrashAtEachPointOfAPickup(t *testing.T) {
 				r.boot() // its recovery is cut short in the same way
 				pass(500 * time.Millisecond)
 				r.stop()
-				r.sql(`DROP TRIGGER broken`)
+				mend()
 				r.boot()
 				pass(3 * settled)
 				r.equal(r.files(), c.want)

@@ -1,16 +1,15 @@
 package trigger_test
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,35 +22,51 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/store/storetest"
 )
 
 const adminToken = "the-admin-token-of-the-test"
 
 var ctx = context.Background()
 
-// A rig is a real node on a real SQLite file, called through its API without a socket.
+// A rig is a real node on a real database, called through its API without a socket.
 type rig struct {
 	*client.Client
-	t           testing.TB
-	dir         string
+	t  testing.TB
+	db *storetest.Database
+	// live is for real time, in which a shared store has heartbeats and polls.
+	live        bool
+	role        string
 	unscheduled bool
 	node        *node.Node
 	handler     http.Handler
 	stop        func()
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{t: t, dir: t.TempDir()}
+func newRig(t testing.TB) *rig { return (&rig{t: t, db: storetest.SQLite(t)}).open() }
+
+func (r *rig) open() *rig {
 	r.Client = r.as(adminToken)
 	r.boot()
 	return r
 }
 
-// inRig runs a test in virtual time, which starts at midnight UTC on 1 January 2000.
+// inRig runs a test on each database, in virtual time, which starts at midnight UTC on 1 January 2000.
 func inRig(t *testing.T, test func(*rig)) {
 	t.Helper()
+	storetest.Each(t, func(t *testing.T, db *storetest.Database) { inRigOn(t, db, test) })
+}
+
+// inEmbeddedRig is for a test that meddles in SQLite's own dialect.
+func inEmbeddedRig(t *testing.T, test func(*rig)) {
+	t.Helper()
+	inRigOn(t, storetest.SQLite(t), test)
+}
+
+func inRigOn(t *testing.T, db *storetest.Database, test func(*rig)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t)
+		r := (&rig{t: t, db: db}).open()
 		defer func() {
 			r.stop()
 			time.Sleep(2 * time.Second)
@@ -72,37 +87,33 @@ func check(err error) {
 }
 
 func (r *rig) boot() {
-	folder := must(node.Lock(r.dir))
-	settings := must(config.Load(nil, []string{"WEIR_ADMIN_TOKEN=" + adminToken}, nil))
-	n := must(node.Open(settings, slog.New(slog.DiscardHandler), node.Options{Folder: folder, StoreDir: r.dir, Unscheduled: r.unscheduled}))
+	options := node.Options{StoreDir: r.db.Folder, Database: r.db.URL, Quiet: !r.live, Unscheduled: r.unscheduled}
+	environment := []string{"WEIR_ADMIN_TOKEN=" + adminToken, "WEIR_ROLE=" + cmp.Or(r.role, "all")}
+	if r.db.Shared() {
+		environment = append(environment, "WEIR_SECRETS_KEY="+base64.StdEncoding.EncodeToString(make([]byte, 32)))
+	}
+	if r.live {
+		options.StoreDir = r.t.TempDir()
+	}
+	options.Folder = must(node.Lock(options.StoreDir))
+	n := must(node.Open(must(config.Load(nil, environment, nil)), slog.New(slog.DiscardHandler), options))
 	check(n.Serve())
 	server := api.NewServer(n)
 	r.node, r.handler = n, server.Handler
 	r.stop = func() {
 		r.stop = func() {}
-		check(server.Shutdown(ctx))
-		check(n.Close(ctx))
-		folder.Unlock()
+		check(errors.Join(server.Shutdown(ctx), n.Close(ctx)))
+		options.Folder.Unlock()
 	}
 }
 
-// crash goes on from a copy of the files as they are, which is all that kill -9 leaves.
+// crash goes on from what kill -9 would leave.
 func (r *rig) crash(down time.Duration) {
 	synctest.Wait()
-	dir := r.t.TempDir()
-	check(os.CopyFS(dir, os.DirFS(r.dir)))
-	r.stop()
-	r.dir = dir
+	r.db.Crash(r.stop)
 	time.Sleep(down)
 	r.boot()
 	synctest.Wait()
-}
-
-// sql reaches behind the node, to make chosen writes fail.
-func (r *rig) sql(statement string) {
-	db := must(sql.Open("sqlite", filepath.Join(r.dir, "weir.db")+"?_pragma=busy_timeout(5000)"))
-	defer db.Close()
-	must(db.Exec(statement))
 }
 
 func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {

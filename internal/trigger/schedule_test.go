@@ -151,10 +151,10 @@ func TestFullBufferHoldsTheTick(t *testing.T) {
 func TestTickAndNextTimeCommitTogether(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.apply("w", 1, everyMinute)
-		r.sql(`CREATE TRIGGER broken BEFORE UPDATE ON triggers BEGIN SELECT RAISE(ABORT, 'broken'); END`)
+		mend := r.db.Refuse("UPDATE", "triggers", "true")
 		pass(time.Minute + 5*time.Second)
 		r.equal(r.ticks("w"), []string{})
-		r.sql(`DROP TRIGGER broken`)
+		mend()
 		pass(5 * time.Second)
 		r.equal(len(r.runs("w")), 1)
 	})
@@ -163,12 +163,12 @@ func TestTickAndNextTimeCommitTogether(t *testing.T) {
 func TestBootHealsADefinitionStoredWithoutItsTrigger(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.apply("w", 1, cronMinute)
-		r.sql(`CREATE TRIGGER broken BEFORE INSERT ON triggers BEGIN SELECT RAISE(ABORT, 'broken'); END`)
+		mend := r.db.Refuse("INSERT", "triggers", "true")
 		r.apply("w", 2, cronMinute)
 		r.apply("new", 1, everyMinute)
 		pass(90 * time.Second)
 		r.stop()
-		r.sql(`DROP TRIGGER broken`)
+		mend()
 		r.boot()
 		pass(0)
 		r.equal([][]string{r.ticks("w"), r.ticks("new")}, [][]string{{"01:30 v2"}, {"01:30 v1"}})

@@ -116,7 +116,7 @@ func (c *courier) dropped() (int64, error) {
 	return count, err
 }
 
-// trim drops the oldest events that are past a bound, and counts them.
+// trim drops the oldest events that are past a bound, and counts them. The zero Bound is for an org with no sink.
 func (c *courier) trim(bound Bound) error {
 	var kept Bound
 	var upTo, over int64
@@ -130,6 +130,12 @@ func (c *courier) trim(bound Bound) error {
 	}
 	if over == 0 {
 		return nil
+	}
+	if bound == (Bound{}) {
+		// The events may be for a sink so new that this node has not heard of it. Hearing of it wakes the courier.
+		if err := c.engine.Directory.Refresh(); err != nil || c.engine.Directory.OrgByID(c.org).Sink != nil {
+			return err
+		}
 	}
 	c.engine.Log.Warn("Dropping lifecycle events that no sink has taken", "org", c.engine.Directory.OrgByID(c.org).Name, "events", over)
 	return c.drop(upTo, over)
