@@ -97,12 +97,16 @@ func (ts *Triggers) followLater(w *catalog.Workflow) { ts.spawn(func() { ts.foll
 
 // latest is a trigger's snapshot with the last firing of any node. For a
 // schedule, it makes ops fail should there be another before they commit.
+// ErrStale says that another node has edited it.
 func (ts *Triggers) latest(t *trigger, ops *store.Ops) (store.Trigger, error) {
 	row := t.snapshot()
 	if !ts.shared() {
 		return row, nil
 	}
 	stored, err := ts.engine.Store.Trigger(row.Org, row.ID)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !t.setAs(stored) {
+		return row, store.ErrStale
+	}
 	if row.Firing = stored.Firing; t.ticks() {
 		ops.RequireFiring(row)
 	}

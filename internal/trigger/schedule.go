@@ -1,7 +1,6 @@
 package trigger
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"time"
@@ -67,10 +66,10 @@ func (ts *Triggers) tick(t *trigger) {
 	if err == nil && !t.overtaken(last.Firing) {
 		_, err = ts.fire(t, []engine.Start{start}, firstTick(t.kind, s, since), func(_ engine.Receipt, ops *store.Ops) { ops.Append(&unfired) })
 	}
-	if errors.Is(err, store.ErrNotFound) {
-		err = cmp.Or(ts.edits.Refresh(), err) // another node has removed it
+	if errors.Is(err, store.ErrStale) {
+		err = ts.edits.Refresh() // another node has fired it, or edited it
 	}
-	if err == nil || errors.Is(err, store.ErrStale) {
+	if err == nil {
 		ts.plan(t)
 	} else if t.life.Err() == nil {
 		ts.hold(t, err)
