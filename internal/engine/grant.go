@@ -25,6 +25,8 @@ type grant struct {
 	Paced []flow.Claim `cbor:"5,keyasint,omitempty"`
 	// Memory is how long its use must be stored.
 	Memory time.Duration `cbor:"6,keyasint,omitempty"`
+	// until is when it lapses, if its call waits for a commit.
+	until time.Time
 	// suspect says that a process may have sent its call and died before it could say so.
 	suspect bool
 }
@@ -165,8 +167,7 @@ func (e *Engine) serve(t *tenant, turn flow.Turn, w *store.Waiter, claims []flow
 // send dispatches a call whose commit has ended.
 func (e *Engine) send(c *call, now time.Time) {
 	if g, t := c.grant, c.run.tenant; g != nil {
-		late := len(g.Paced) > 0 && now.Sub(time.UnixMicro(g.At)) > promptly
-		if c.lapsed = late || c.ctx.Err() != nil || t.paused(c.claims, now); c.lapsed {
+		if c.lapsed = now.After(g.until) || c.ctx.Err() != nil || t.paused(c.claims, now); c.lapsed {
 			t.count(g, time.Time{}, now)
 		} else {
 			t.count(g, now, now)

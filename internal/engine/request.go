@@ -26,7 +26,6 @@ const (
 )
 
 // startLimited starts a ready leaf that names limits, or queues it, or fails it.
-// With a permit in hand, the call could not wait for a commit.
 func (t *turn) startLimited(f *interp.Frame, now time.Time, withPermit bool) (started bool) {
 	t.dirty = true
 	q := t.request(f, now)
@@ -42,7 +41,7 @@ func (t *turn) startLimited(f *interp.Frame, now time.Time, withPermit bool) (st
 			t.startLeaf(f, now, true)
 			return true
 		}
-	case !withPermit && q.Round == 0 && t.startPromptly(f, now):
+	case q.Round == 0 && t.startPromptly(f, now, withPermit):
 		return true
 	}
 	t.enlist(f, now)
@@ -82,11 +81,29 @@ func overLimit(limits map[string]flow.Limit, claims []flow.Claim) (flow.Claim, b
 	return flow.Claim{}, false
 }
 
-func (t *turn) startPromptly(f *interp.Frame, now time.Time) bool {
+// leeway returns how long a call that has its permit may wait for a commit, or 0 for
+// not at all. Half of the task rate limit's guard is spare for that, and a call
+// that takes longer wastes its permit, so there must be permits to spare too.
+func (e *Engine) leeway(now time.Time) time.Duration {
+	rate := e.gate.limiter.Rate()
+	if rate.Limit == 0 {
+		return promptly
+	}
+	if leeway := (rate.Span() - rate.Period) / 2; e.monitor.lastCommit < leeway/2 && e.gate.limiter.Due(now).Equal(now) {
+		return leeway
+	}
+	return 0
+}
+
+func (t *turn) startPromptly(f *interp.Frame, now time.Time, withPermit bool) bool {
 	e, q := t.engine, f.Request
 	e.mu.Lock()
 	at := time.Now() // the turn's clock may be behind what the limits have seen
-	if !e.steward || t.tenant.enlisting > 0 || !t.tenant.waiters.Free(at, q.Claims) {
+	life := promptly
+	if withPermit {
+		life = e.leeway(at)
+	}
+	if life == 0 || !e.steward || t.tenant.enlisting > 0 || !t.tenant.waiters.Free(at, q.Claims) {
 		e.mu.Unlock()
 		return false
 	}
@@ -95,7 +112,8 @@ func (t *turn) startPromptly(f *interp.Frame, now time.Time) bool {
 
 	q.Stage, q.Holds = interp.Using, g.Holds
 	t.keepSlots(q.ID, g.Holds)
-	t.charge(g, at.Add(promptly))
+	g.until = at.Add(life)
+	t.charge(g, g.until)
 	c := t.change()
 	earlier := len(c.calls)
 	if t.startLeaf(f, now, false); len(c.calls) > earlier {

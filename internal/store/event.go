@@ -96,8 +96,3 @@ func (r *Reader) EventRuns(event int64, most int) ([]EventRun, error) {
 func (r *Reader) Listened(org int64, t topic.Topic) (bool, error) {
 	return one(r, scanValue[bool], `SELECT EXISTS (SELECT 1 FROM listeners WHERE org = ? AND topic = ?)`, org, t[:])
 }
-
-// LastEventID returns the number of the newest event, or 0.
-func (r *Reader) LastEventID() (int64, error) {
-	return one(r, scanValue[int64], `SELECT coalesce(max(id), 0) FROM events`)
-}
