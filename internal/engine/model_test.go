@@ -123,7 +123,10 @@ func (m *model) finish() {
 		_, _ = m.Resume(context.Background(), m.org(), id)
 	}
 	for _, id := range m.ids {
-		m.await(id)
+		if run := must(m.Run(context.Background(), m.org(), id, 5*time.Minute)); !run.Ended() {
+			owned, letters := m.sql("SELECT count(owner) FROM runs"), m.sql("SELECT count(*) FROM inbox")
+			m.t.Fatalf("%s is still %s, held by %+v, with %d runs owned and %d letters", id, run.Status, run.HeldBy, owned, letters)
+		}
 	}
 	time.Sleep(2 * time.Second)
 	if most := busiest(m.callsTo("/"), time.Second); most > modelRate {
