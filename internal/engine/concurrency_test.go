@@ -361,3 +361,24 @@ func TestAnEstimateCountsTheOlderRunsOfOtherSources(t *testing.T) {
 		}
 	}, "TASK_WORKER_RATE_LIMIT=10")
 }
+
+func TestUnderTheTaskLimitAKeyedRunCallsOnlyOnceItsStartIsStored(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.defineWith("fix", "concurrency: [{key: '${ .n }', limit: 1}]", "do: [{a: "+get("/")+"}, {b: "+get("/")+"}]")
+		mend := r.refuseWrites("new.started_at > 0")
+		ids := must(home.batch("fix", "", 50))
+		if time.Sleep(500 * time.Millisecond); len(r.seen()) > 0 {
+			t.Fatal("a run that is still pending on disk has made a call")
+		}
+		mend()
+		time.Sleep(4 * time.Second)
+		if underWay := r.sql("SELECT count(*) FROM slots"); underWay > 3 {
+			t.Errorf("%d runs are under way", underWay)
+		}
+		home.complete(ids...)
+		if calls := r.callsTo("/"); busiest(calls, time.Second) != 10 || calls[99].Sub(calls[0]) > 10200*time.Millisecond {
+			t.Errorf("%d calls in a second, and %v for all", busiest(calls, time.Second), calls[99].Sub(calls[0]))
+		}
+	}, "TASK_WORKER_RATE_LIMIT=10")
+}

@@ -29,7 +29,7 @@ type ticket struct {
 	at    time.Time // when it came to the gate
 	slot  bool      // it has been given a call slot
 	used  bool
-	// granted says that it holds named limits, for which it has already queued. It goes ahead.
+	// granted says that it has queued already, for named limits or as the next run in line. It goes ahead.
 	granted bool
 }
 
@@ -92,6 +92,8 @@ func (e *Engine) nextPermit(t *turn, now time.Time) bool {
 			return false
 		case r.busy || k.frame == nil && r.admitted && len(r.mail) > 0:
 			return false // its turn is about to end or to come, and order is kept
+		case k.frame == nil && r.tenant.opening > int(2*e.monitor.lastCommit/max(g.limiter.Rate().Interval(), 1)):
+			return false // enough runs have begun for the permits that a commit takes
 		case !k.valid():
 			e.retire(g.ready.Drop(), now)
 		case k.frame != nil && k.frame.HasEffect() && !k.slot && !e.slotFree(r.tenant):

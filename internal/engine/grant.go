@@ -197,25 +197,26 @@ func verdict(result *effect.Result) (flow.Verdict, bool) {
 // heed has the limits of a call learn from its end. It does not wait for a
 // commit, since each moment's delay is more calls to a downstream that said no.
 func (e *Engine) heed(t *tenant, f *fact, now time.Time) {
+	if !e.steward {
+		e.tell(t, *f, now)
+		return
+	}
 	c := new(change)
 	for _, claim := range f.Claims {
 		if until := t.waiters.Keys.Hear(now, claim, since(now, f.At), f.Verdict); !until.IsZero() {
 			c.ops.PutPause(store.Pause{Org: t.id, Claim: claim, Until: until})
-			if e.steward {
-				e.broadcast(pauseKind, encodeMessage(pauseNews{t.id, claim, until.Sub(now)}))
-			}
+			e.broadcast(pauseKind, encodeMessage(pauseNews{t.id, claim, now.Add(e.skew()).UnixMicro(), until.Sub(now)}))
 		}
 	}
-	if !e.steward {
-		e.tell(t, *f, now)
-	} else if c.ops.Len() > 0 {
+	if c.ops.Len() > 0 {
 		e.submit(c)
 	}
 }
 
-// pauseNews lets a node hold back the grants that it has not used yet.
+// pauseNews lets a node hold back the grants that were made before it, and that it has not used yet.
 type pauseNews struct {
 	Org    int64
 	Claim  flow.Claim
+	At     int64
 	Length time.Duration
 }

@@ -106,6 +106,7 @@ func (e *Engine) listen() {
 	handle(e, pauseKind, func(_ int64, p pauseNews, now time.Time) {
 		if t := e.tenants[p.Org]; t != nil && !e.steward {
 			t.waiters.Keys.Pause(now, p.Claim, now.Add(p.Length))
+			t.pausedAt = p.At
 		}
 	})
 	handleFor(e, lendKind, e.borrow)

@@ -21,7 +21,7 @@ import (
 const (
 	// promptly is how soon after taking its limits a call must have been committed.
 	promptly = 500 * time.Millisecond
-	// grantLife is how soon a grant must reach its run.
+	// grantLife is how soon a grant must reach a run on another node.
 	grantLife = 2 * time.Second
 )
 
@@ -172,7 +172,11 @@ func (r *run) granted(g *grant, now time.Time) {
 	e.mu.Lock()
 	known := r.tenant.grants[grantKey{g.ID, g.Round}]
 	// Only the steward knows of doubts. But a node's death takes longer than a grant's life.
-	usable := now.Sub(time.UnixMicro(g.At).Add(-e.skew())) < grantLife && (!e.steward || known != nil && !known.suspect) && e.works() && r.row.Status != store.Suspended
+	usable := now.Sub(time.UnixMicro(g.At).Add(-e.skew())) < grantLife
+	if e.steward {
+		usable = known != nil && !known.suspect
+	}
+	usable = usable && e.works() && r.row.Status != store.Suspended
 	e.mu.Unlock()
 	if r.waiting.PushFront(f); !usable {
 		r.withdraw(f.Request)
@@ -188,7 +192,8 @@ func (r *run) granted(g *grant, now time.Time) {
 // useGrant spends a grant, unless its key has been paused since.
 func (t *turn) useGrant(q *interp.Request) bool {
 	t.engine.mu.Lock()
-	paused := t.tenant.paused(q.Claims, time.Now())
+	// The steward knows best when a pause has ended.
+	paused := t.tenant.paused(q.Claims, time.Now()) && (t.engine.steward || t.grants[q.ID].At <= t.tenant.pausedAt)
 	t.engine.mu.Unlock()
 	if paused {
 		t.withdraw(q)

@@ -35,6 +35,8 @@ type tenant struct {
 	waiters   flow.Waiters
 	grants    map[grantKey]*grant // on their way to their runs
 	enlisting int                 // waiters on their way to the disk
+	pausedAt  int64               // when the steward last told of a pause
+	opening   int                 // runs whose start is on its way to the disk, and whose first call waits for that
 	rulesUpTo int64               // the newest workflow whose rules the backlog is known to have
 	cycles    cycleSearch
 	// The last turn had to move some members, so the next reads a whole page.

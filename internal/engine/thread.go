@@ -17,6 +17,9 @@ type turn struct {
 	given  admission
 	// As they were when the turn began. isLent is cleared when the loan is over.
 	isLent, inLine, onSteward, working bool
+	// opens says that its first call must wait until its start is stored. Undone by
+	// a crash, the run could otherwise lose its keys or expire after that call.
+	opens bool
 	// letsGo says that its save leaves the run to other nodes.
 	letsGo bool
 	// heldBy is the setting that the permit was waited for under.
@@ -133,7 +136,10 @@ func (e *Engine) endTurn(t *turn) (replaced bool) {
 	if r.lent, r.loose, r.disowned = t.isLent, false, t.letsGo; t.onSteward && !r.lent {
 		e.matchLane(r, r.row.Lane, now)
 	}
-	e.issueTickets(r, now)
+	if e.issueTickets(r, now); t.opens && !t.permit.used && r.next != nil && r.next.sealed && len(r.next.tickets) > 0 {
+		r.next.tickets[0].granted, r.next.opens = true, true
+		r.tenant.opening++
+	}
 	if c := r.next; c != nil && c.sealed {
 		r.next, r.saving = nil, true
 		e.resize(r, footprint(&r.row, r.shelf.notes.Blobs))

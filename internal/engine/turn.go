@@ -107,6 +107,7 @@ const noticeable = 50 * time.Millisecond
 
 func (t *turn) begin() error {
 	n := &t.shelf.notes
+	t.opens = t.permit != nil && (len(n.Holds) > 0 || t.row.WakeAt != 0)
 	t.row.Standing, t.wake = store.Standing{Status: store.Running, StartedAt: t.at.UnixMicro()}, time.Time{}
 	if c := t.change(); t.given.Memory > 0 {
 		c.ops.AddGrant(t.startGrant())
@@ -176,6 +177,9 @@ func (t *turn) startNext(now time.Time) bool {
 	}
 	f := t.waiting.Front()
 	if t.permit != nil && t.permit.frame == nil {
+		if t.opens && f.HasEffect() {
+			return false
+		}
 		t.permit.frame = t.waiting.PopFront()
 		return t.usePermit(f) || !t.machine.CanStart(f)
 	}

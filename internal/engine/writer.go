@@ -29,6 +29,7 @@ type change struct {
 	facts    []fact
 	taken    []fact // undo what its run has taken, should it not be stored
 	enlisted int
+	opens    bool
 	booking  int64
 	letters  bool
 	outbox   bool
@@ -181,6 +182,10 @@ func (e *Engine) finish(c *change, now time.Time) {
 		if c.letters || len(c.born)+len(c.facts) > 0 {
 			e.crave(t, now)
 		}
+	}
+	if c.opens {
+		c.tenant.opening--
+		e.idle.Signal()
 	}
 	if c.done != nil {
 		c.done(unstored(c.err))
