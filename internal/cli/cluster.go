@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -62,6 +63,15 @@ func serveShared(cmd *cobra.Command, settings *config.Settings, log *slog.Logger
 		return usage("%w", err)
 	}
 	return err
+}
+
+// answererRows leaves out what a front node has no use for.
+func answererRows(s *client.Status) [][]string {
+	rows := workerRows(s.Workers, s.RateLimit)
+	if slices.ContainsFunc(s.Nodes, func(n client.Node) bool { return n.Answering && n.Role == "front" }) {
+		return [][]string{{"Task worker", "none on a front node"}, rows[len(rows)-1]}
+	}
+	return rows
 }
 
 // listNodes shows a cluster's nodes. A server on its own has nothing to add.

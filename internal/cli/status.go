@@ -27,7 +27,7 @@ func statusCommand() *cobra.Command {
 				{"Tasks", fmt.Sprintf("%s ready, %s calls in flight", n(s.Tasks.Ready), n(s.Tasks.InFlight))},
 				{"Delivery", fmt.Sprintf("%d of %d inline places in use, %s events deferred", s.Delivery.InProgress, s.Delivery.Throttle, n(s.Delivery.Deferred))},
 				{"Since boot", fmt.Sprintf("%s tasks started; %s runs completed, %s faulted, %s cancelled", n(s.Tasks.Started), n(s.Runs.Completed), n(s.Runs.Faulted), n(s.Runs.Cancelled))},
-			}, workerRows(s.Workers, s.RateLimit)...)...)
+			}, answererRows(s)...)...)
 			listNodes(r, s.Nodes)
 			fmt.Fprintf(r.out, "\n%s\n", printable(strings.Join(diagnose(s, limits.Items), "\n"), "\n"))
 		})

@@ -3,6 +3,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,6 +87,7 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	}
 	defer func() {
 		if err != nil {
+			err = cmp.Or(parts.Cluster.Err(), err)
 			_ = parts.Cluster.Leave() // or else the lease runs out
 			parts.Store.Close()
 		}

@@ -48,7 +48,7 @@ func (s *Store) Shared() bool { return s.server != nil }
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return errors.Join(s.Reader.close(), s.Loader.close(), s.Claimer.close(), s.writer.Close())
+	return errors.Join(s.close(), s.Loader.close(), s.Claimer.close(), s.writer.Close())
 }
 
 // Ops is a list of writes that happen together or not at all.

@@ -34,8 +34,8 @@ func commitOrFail(t *testing.T, st *store.Store, write func(*store.Ops)) {
 	}
 }
 
-func hasFact(r *store.Reader, name string) bool {
-	_, err := r.Fact(name)
+func hasFact(r *store.Reader) bool {
+	_, err := r.Fact("a")
 	return err == nil
 }
 
@@ -55,7 +55,7 @@ func TestACommitThatFailsSaysWhyAndWritesNothing(t *testing.T) {
 			{func(o *store.Ops) { o.Require(`SELECT 1 FROM start_keys WHERE key = ?`, "other") }, store.ErrStale},
 			{func(o *store.Ops) { o.PutStartKey(key) }, store.ErrConflict},
 		} {
-			if err := commit(st, func(o *store.Ops) { o.SetFact("a", []byte("1")); c.write(o) }); !errors.Is(err, c.want) || hasFact(st.Reader, "a") {
+			if err := commit(st, func(o *store.Ops) { o.SetFact("a", []byte("1")); c.write(o) }); !errors.Is(err, c.want) || hasFact(st.Reader) {
 				t.Errorf("got %v, want %v", err, c.want)
 			}
 		}
@@ -96,7 +96,7 @@ func TestASnapshotDeletesOnlyIfItSucceeds(t *testing.T) {
 				}
 				return outcome
 			})
-			if !errors.Is(err, outcome) || hasFact(st.Reader, "a") != (outcome != nil) {
+			if !errors.Is(err, outcome) || hasFact(st.Reader) != (outcome != nil) {
 				t.Errorf("got %v after %v", err, outcome)
 			}
 		}
@@ -107,9 +107,9 @@ func TestASnapshotDoesNotSeeLaterCommits(t *testing.T) {
 	st := storetest.Postgres(t).Open()
 	defer st.Close()
 	err := st.Snapshot(func(r *store.Reader) error {
-		before := hasFact(r, "a")
+		before := hasFact(r)
 		commitOrFail(t, st, func(o *store.Ops) { o.SetFact("a", []byte("1")) })
-		if before || hasFact(r, "a") || !hasFact(st.Reader, "a") {
+		if before || hasFact(r) || !hasFact(st.Reader) {
 			t.Error("it saw the fact")
 		}
 		return nil
