@@ -55,7 +55,7 @@ func startServer() (*Server, error) {
 			return nil, err
 		}
 	}
-	s.keeper = s.command("/bin/sh", "-c", `read line; "$0/pg_ctl" stop -D "$1/data" -m immediate; rm -rf "$1"`, s.programs, folder)
+	s.keeper = s.command("/bin/sh", "-c", `trap "" INT TERM HUP; read line; "$0/pg_ctl" stop -D "$1/data" -m immediate; rm -rf "$1"`, s.programs, folder)
 	if s.leash, err = s.keeper.StdinPipe(); err != nil {
 		return nil, err
 	}
