@@ -76,6 +76,23 @@ func TestASchedulesTicksFireOnceAndOutliveANode(t *testing.T) {
 	})
 }
 
+func TestEditsOnOneNodeAroundAnothersTicksLoseAndRepeatNone(t *testing.T) {
+	inPair(t, func(a, b *rig) {
+		b.apply("w", 1, cronMinute)
+		for version := 2; version <= 9; version++ {
+			time.Sleep(time.Minute)
+			b.apply("w", version, cronMinute)
+		}
+		pass(time.Minute - time.Second)
+		a.equal(a.count("runs"), 8)
+		time.Sleep(time.Second)
+		must(b.DisableTrigger(ctx, "cron:t:w"))
+		before := a.count("runs")
+		pass(2 * time.Minute)
+		a.equal(a.count("runs"), before)
+	})
+}
+
 func TestNodesThatRaceForATickStartOneRun(t *testing.T) {
 	nodes := newCluster(t, "all", "all", "all")
 	a := nodes[0]

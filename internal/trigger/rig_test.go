@@ -57,7 +57,7 @@ func inRig(t *testing.T, test func(*rig)) {
 	storetest.Each(t, func(t *testing.T, db *storetest.Database) { inRigOn(t, db, test) })
 }
 
-// inEmbeddedRig is for a test that meddles in SQLite's own dialect.
+// inEmbeddedRig is for a test that meddles in SQLite's own dialect, or needs dozens of databases.
 func inEmbeddedRig(t *testing.T, test func(*rig)) {
 	t.Helper()
 	inRigOn(t, storetest.SQLite(t), test)

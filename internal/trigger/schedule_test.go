@@ -63,7 +63,7 @@ func TestEditsAroundATickLeaveNoStrayRun(t *testing.T) {
 	}
 	for _, offset := range []time.Duration{-time.Microsecond, 0, 0, 0, time.Microsecond} {
 		for name, edit := range edits {
-			inRig(t, func(r *rig) {
+			inEmbeddedRig(t, func(r *rig) {
 				r.apply("w", 1, cronMinute)
 				time.Sleep(time.Minute + offset)
 				edit(r)
@@ -76,7 +76,7 @@ func TestEditsAroundATickLeaveNoStrayRun(t *testing.T) {
 			})
 		}
 		for _, body := range []string{cronMinute, everyMinute} {
-			inRig(t, func(r *rig) {
+			inEmbeddedRig(t, func(r *rig) {
 				r.apply("w", 1, body)
 				time.Sleep(time.Minute + offset)
 				r.apply("w", 2, body)
