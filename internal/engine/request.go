@@ -174,7 +174,7 @@ func (r *run) granted(g *grant, now time.Time) {
 	// Only the steward knows of doubts. But a node's death takes longer than a grant's life.
 	usable := now.Sub(time.UnixMicro(g.At).Add(-e.skew())) < grantLife
 	if e.steward {
-		usable = known != nil && !known.suspect
+		usable = known != nil && !known.suspect && g.At != 0
 	}
 	usable = usable && e.works() && r.row.Status != store.Suspended
 	e.mu.Unlock()

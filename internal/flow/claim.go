@@ -76,10 +76,11 @@ func (l Lane) Name() string {
 	if l.priority() == DefaultPriority && len(l.Claims) == 0 {
 		return l.Source
 	}
-	name := l.Source + partMark + strconv.Itoa(l.priority())
+	parts := []string{l.Source, strconv.Itoa(l.priority())}
 	for _, c := range l.Claims {
-		name += partMark + c.Rule + fieldMark + c.Key + fieldMark + strconv.FormatInt(c.Loan, 36)
+		parts = append(parts, c.Rule+fieldMark+c.Key+fieldMark+strconv.FormatInt(c.Loan, 36))
 	}
+	name := strings.Join(parts, partMark)
 	if len(name) > longestName && len(l.Claims) > 1 {
 		l.Claims = l.Claims[1:]
 		return l.Name()
