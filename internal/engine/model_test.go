@@ -125,6 +125,9 @@ func (m *model) finish() {
 	for _, id := range m.ids {
 		if run := must(m.Run(context.Background(), m.org(), id, 5*time.Minute)); !run.Ended() {
 			owned, letters := m.sql("SELECT count(owner) FROM runs"), m.sql("SELECT count(*) FROM inbox")
+			for _, run := range must(m.Runs(m.org(), client.RunFilter{Status: "running,waiting,suspended"})).Items {
+				m.t.Logf("%s is %s, held by %+v and waiting for %+v", run.ID, run.Status, run.HeldBy, run.WaitsFor)
+			}
 			m.t.Fatalf("%s is still %s, held by %+v, with %d runs owned and %d letters", id, run.Status, run.HeldBy, owned, letters)
 		}
 	}
