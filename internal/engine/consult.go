@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -168,44 +167,4 @@ func (e *Engine) newcomerHold(org *directory.Org, q laneQuery) (*client.Hold, er
 		e.lastHold = lastHold{org.ID, q.Lane, *hold}
 	}
 	return hold, err
-}
-
-// A response is how a node answers another.
-type response[T any] struct {
-	Body      T
-	Problem   *client.Problem `json:",omitempty"`
-	Elsewhere *elsewhere      `json:",omitempty"`
-}
-
-// ask returns an elsewhere if the node is not the right one, or does not answer.
-func ask[Out, In any](ctx context.Context, e *Engine, node int64, kind string, org *directory.Org, in In) (Out, error) {
-	var r response[Out]
-	data, err := e.Cluster.Ask(ctx, node, kind, encodeMessage(addressed[In]{org.ID, in}))
-	switch {
-	case err != nil || json.Unmarshal(data, &r) != nil:
-		return r.Body, &elsewhere{}
-	case r.Elsewhere != nil:
-		return r.Body, r.Elsewhere
-	case r.Problem != nil:
-		return r.Body, r.Problem
-	}
-	return r.Body, nil
-}
-
-// serve answers what other nodes ask.
-func serve[In, Out any](e *Engine, kind string, f func(context.Context, *directory.Org, In) (Out, error)) {
-	e.Cluster.Handle(kind, func(_ int64, data []byte) []byte {
-		var request addressed[In]
-		var r response[Out]
-		err := json.Unmarshal(data, &request)
-		if org := e.Directory.OrgByID(request.Org); org == nil {
-			err = problem.NotFound("the org is not known")
-		} else if err == nil {
-			r.Body, err = f(e.calling, org, request.Body)
-		}
-		if err != nil && !errors.As(err, &r.Elsewhere) && !errors.As(err, &r.Problem) {
-			r.Problem = problem.Later(http.StatusServiceUnavailable, time.Second, "another node failed to carry out the request: %v", err)
-		}
-		return encodeMessage(r)
-	})
 }

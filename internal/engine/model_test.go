@@ -39,9 +39,9 @@ func newModel(r *rig, seed uint64) *model {
 	m.defineWith("queue", "priority: '${ .priority }', concurrency: ["+key+"}]", body)
 	m.defineWith("hasty", "expire: PT6S, concurrency: [{limit: 1}, "+key+"}]", "timeout: {after: PT2S}\n"+body)
 	m.defineWith("replace", "concurrency: ["+key+", whenFull: replace}]", body)
-	var refusals int
+	tries := map[string]int{}
 	r.answerWith(func(s seen) (time.Duration, *fault.Fault) {
-		if refusals++; s.path == "/fail" || s.path == "/busy" && refusals%2 == 0 {
+		if tries[s.key]++; s.path == "/fail" || s.path == "/busy" && tries[s.key] == 1 {
 			return callLength, rejected(map[string]int{"/fail": 500, "/busy": 429}[s.path])
 		}
 		return callLength, nil

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -131,48 +130,6 @@ func (e *Engine) locked(f func(now time.Time)) func() {
 		if e.phase == serving || e.phase == draining {
 			f(time.Now())
 		}
-	}
-}
-
-// handle has each message of a kind passed to a function, under the mutex.
-func handle[T any](e *Engine, kind string, f func(from int64, message T, now time.Time)) {
-	e.Cluster.Handle(kind, func(from int64, data []byte) []byte {
-		var message T
-		if json.Unmarshal(data, &message) == nil {
-			e.locked(func(now time.Time) { f(from, message, now) })()
-		}
-		return nil
-	})
-}
-
-// An addressed message is about one org.
-type addressed[T any] struct {
-	Org  int64
-	Body T
-}
-
-// handleFor is handle for a message about an org, which may be so new that the directory has to read it.
-func handleFor[T any](e *Engine, kind string, f func(t *tenant, body T, now time.Time)) {
-	e.Cluster.Handle(kind, func(_ int64, data []byte) []byte {
-		var message addressed[T]
-		if json.Unmarshal(data, &message) != nil {
-			return nil
-		}
-		if org := e.Directory.OrgByID(message.Org); org != nil {
-			e.locked(func(now time.Time) { f(e.tenant(org, now), message.Body, now) })()
-		}
-		return nil
-	})
-}
-
-func encodeMessage[T any](message T) []byte {
-	data, _ := json.Marshal(message) // these types always encode
-	return data
-}
-
-func (e *Engine) broadcast(kind string, data []byte) {
-	for _, node := range e.others {
-		e.Cluster.Send(node, kind, data)
 	}
 }
 

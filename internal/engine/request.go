@@ -81,52 +81,6 @@ func overLimit(limits map[string]flow.Limit, claims []flow.Claim) (flow.Claim, b
 	return flow.Claim{}, false
 }
 
-// leeway returns how long a call that has its permit may wait for a commit, or 0 for
-// not at all. Half of the task rate limit's guard is spare for that, and a call
-// that takes longer wastes its permit, so there must be permits to spare too.
-func (e *Engine) leeway(now time.Time) time.Duration {
-	rate := e.gate.limiter.Rate()
-	if rate.Limit == 0 {
-		return promptly
-	}
-	if leeway := (rate.Span() - rate.Period) / 2; e.monitor.lastCommit < leeway/2 && e.gate.limiter.Due(now).Equal(now) {
-		return leeway
-	}
-	return 0
-}
-
-func (t *turn) startPromptly(f *interp.Frame, now time.Time, withPermit bool) bool {
-	e, q := t.engine, f.Request
-	e.mu.Lock()
-	at := time.Now() // the turn's clock may be behind what the limits have seen
-	life := promptly
-	if withPermit {
-		life = e.leeway(at)
-	}
-	if life == 0 || !e.steward || t.tenant.enlisting > 0 || !t.tenant.waiters.Free(at, q.Claims) {
-		e.mu.Unlock()
-		return false
-	}
-	g := t.tenant.grant(q.ID, q.Round, q.Claims, at)
-	e.mu.Unlock()
-
-	q.Stage, q.Holds = interp.Using, g.Holds
-	t.keepSlots(q.ID, g.Holds)
-	g.until = at.Add(life)
-	t.charge(g, g.until)
-	c := t.change()
-	earlier := len(c.calls)
-	if t.startLeaf(f, now, false); len(c.calls) > earlier {
-		c.calls[earlier].grant = g
-		return true
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	at = time.Now()
-	t.tenant.count(g, at, at)
-	return true
-}
-
 // charge stores what a grant uses of its rates, as sent no later than a time.
 func (r *run) charge(g *grant, at time.Time) {
 	for _, c := range g.Paced {
@@ -246,33 +200,6 @@ func (r *run) release(command interp.Release) {
 	if r.state(fact{Kind: freed, Named: true, Holds: q.Holds}); command.TimedOut {
 		r.state(fact{Kind: heard, Claims: q.Claims, At: command.Sent.UnixMicro(), Verdict: flow.Verdict{Kind: flow.Unwell}})
 	}
-}
-
-// pushBack sends a call that was refused, or was not sent, back to its queue. It
-// reports false if the result is the task's to deal with.
-func (r *run) pushBack(m mail, now time.Time) bool {
-	visit, result := m.visit, m.result
-	q := r.machine.RequestOf(visit)
-	if q == nil {
-		return false
-	}
-	if m.lapsed {
-		q.Round++
-		r.machine.PushBack(visit, nil, 0, now)
-		return true
-	}
-	var giveUpAfter time.Duration
-	for _, c := range q.Claims {
-		if limit, set := r.tenant.org.Load().Limits[c.Rule]; set && (giveUpAfter == 0 || limit.GiveUpAfter < giveUpAfter) {
-			giveUpAfter = limit.GiveUpAfter
-		}
-	}
-	if v, _ := verdict(result); v.Kind != flow.PushedBack || giveUpAfter == 0 {
-		return false
-	}
-	q.Round++
-	r.machine.PushBack(visit, result.Fault, giveUpAfter, now)
-	return true
 }
 
 // forfeit frees what the tasks of a run that cannot be read or stepped hold and

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"time"
+)
+
+// An alarm is a timer that is cheap to set to the time that it already has.
+type alarm struct {
+	timer *time.Timer
+	at    time.Time
+}
+
+// set has ring called at a time; a zero time stops the alarm. Ring must be the
+// same function each time, and calls rang.
+func (a *alarm) set(at time.Time, ring func()) {
+	switch {
+	case at.Equal(a.at):
+	case at.IsZero():
+		a.timer.Stop()
+	case a.timer == nil:
+		a.timer = time.AfterFunc(time.Until(at), ring)
+	default:
+		a.timer.Reset(time.Until(at))
+	}
+	a.at = at
+}
+
+func (a *alarm) rang() { a.at = time.Time{} }
+
+// Stop stops the alarm.
+func (a *alarm) Stop() { a.set(time.Time{}, nil) }
+
+// sooner returns the earlier of two times, of which zero is never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func fromMicros(t int64) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(t)
+}
