@@ -31,7 +31,7 @@ const manifestFile = "manifest.json"
 // A manifest says what a fixture holds and how that must end.
 type manifest struct {
 	KilledAt time.Time
-	Runs     []expectation
+	Expected []expectation `json:"Runs"`
 	// Batch counts the runs of fixture/bulk, of which some are still staged.
 	Batch int
 }

@@ -128,7 +128,7 @@ func (s *scene) onTheWayIn() {
 	})
 	delivery, err := s.api.Publish(s.ctx, event("fixture.start", "started"), event("fixture.go", "deferred"))
 	if s.note(delivery, err); err == nil {
-		s.Runs = append(s.Runs,
+		s.Expected = append(s.Expected,
 			expectation{Name: "on", ID: delivery.Events[0].Runs[0].Run, Output: []byte(`"started"`)},
 			expectation{Name: "pair", ID: delivery.Runs[len(delivery.Runs)-1], Output: []byte(`["half", "deferred"]`)})
 	}
@@ -148,7 +148,7 @@ func (s *scene) start(workflow, input string, options client.StartOptions, statu
 	if s.note(run, err); err != nil {
 		return ""
 	}
-	s.Runs = append(s.Runs, expectation{Org: s.api.Org, Name: workflow, ID: run.ID, Output: []byte(output), NotBefore: notBefore})
+	s.Expected = append(s.Expected, expectation{Org: s.api.Org, Name: workflow, ID: run.ID, Output: []byte(output), NotBefore: notBefore})
 	s.until(workflow+" to be "+status, func() bool {
 		now, err := s.api.Run(s.ctx, run.ID, 0)
 		return err == nil && now.Status == status

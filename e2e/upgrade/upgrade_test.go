@@ -98,10 +98,10 @@ func (h *heir) answer(_ context.Context, call effect.Call) effect.Result {
 func (h *heir) doWhatRunsWaitFor() {
 	ctx := h.t.Context()
 	for _, org := range h.Directory.Orgs() {
-		for _, run := range must(h.Node.Runs(org, client.RunFilter{Status: client.Suspended})).Items {
+		for _, run := range must(h.Runs(org, client.RunFilter{Status: client.Suspended})).Items {
 			must(h.Resume(ctx, org, run.ID))
 		}
-		for _, run := range must(h.Node.Runs(org, client.RunFilter{Status: client.Faulted})).Items {
+		for _, run := range must(h.Runs(org, client.RunFilter{Status: client.Faulted})).Items {
 			must(h.Retry(ctx, org, run.ID))
 		}
 		for _, approval := range must(h.Approvals(org, true, "")).Items {
@@ -112,13 +112,13 @@ func (h *heir) doWhatRunsWaitFor() {
 
 	double := must(h.Catalog.Find(h.org.ID, "fixture/double", ""))
 	again := must(h.Start(ctx, h.org, engine.Start{Workflow: double, Input: value.Of(map[string]any{"n": 21})}, startKey, 0))
-	if first := h.manifest.Runs[0]; again.ID != first.ID {
+	if first := h.Expected[0]; again.ID != first.ID {
 		h.t.Errorf("the idempotency key of %s started %s", first.ID, again.ID)
 	}
 }
 
 func (h *heir) checkRuns() {
-	for _, want := range h.manifest.Runs {
+	for _, want := range h.Expected {
 		org := must(h.Directory.Org(cmp.Or(want.Org, directory.DefaultOrg)))
 		run := must(h.Run(h.t.Context(), org, want.ID, 3*time.Hour))
 		switch {
@@ -139,7 +139,7 @@ func (h *heir) checkRuns() {
 func (h *heir) checkBatch() {
 	left := h.Batch
 	for cursor := new(""); cursor != nil; {
-		page := must(h.Node.Runs(h.org, client.RunFilter{Workflow: "fixture/bulk", Source: "bulk", Limit: 1000, Cursor: *cursor}))
+		page := must(h.Runs(h.org, client.RunFilter{Workflow: "fixture/bulk", Source: "bulk", Limit: 1000, Cursor: *cursor}))
 		for _, run := range page.Items {
 			left--
 			if output := must(h.Run(h.t.Context(), h.org, run.ID, time.Minute)).Output; string(output) != strconv.Itoa(left) {
@@ -159,7 +159,7 @@ func (h *heir) checkTriggers() {
 		h.t.Errorf("%d events are still deferred", deferred)
 	}
 	for _, name := range []string{"every", "cron"} {
-		ticks := must(h.Node.Runs(h.org, client.RunFilter{Workflow: "fixture/" + name, Status: client.Completed})).Items
+		ticks := must(h.Runs(h.org, client.RunFilter{Workflow: "fixture/" + name, Status: client.Completed})).Items
 		if len(ticks) == 0 || len(ticks) > 4 || ticks[0].CreatedAt.Before(h.KilledAt) {
 			h.t.Errorf("the schedule %s has fired %d times", name, len(ticks))
 		}

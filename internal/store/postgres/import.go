@@ -78,7 +78,12 @@ func fill(ctx context.Context, tx pgx.Tx, source store.Export, table string, las
 	if err != nil {
 		return 0, err
 	}
-	count, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) { return nextRow(rows, columns, truths) }))
+	count, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+		if !rows.Next() {
+			return nil, rows.Err()
+		}
+		return scanRow(rows, columns, truths)
+	}))
 	for i := 0; i < len(numbered) && err == nil; i++ {
 		_, err = tx.Exec(ctx, `SELECT setval(pg_get_serial_sequence($1, $2), greatest(max(`+pgx.Identifier{numbered[i]}.Sanitize()+`), $3) + 1, false)
 			FROM `+pgx.Identifier{table}.Sanitize(), table, numbered[i], lastNumber)
@@ -86,11 +91,8 @@ func fill(ctx context.Context, tx pgx.Tx, source store.Export, table string, las
 	return count, err
 }
 
-// nextRow returns nil after the last. SQLite has numbers where PostgreSQL has booleans.
-func nextRow(rows *sql.Rows, columns, truths []string) ([]any, error) {
-	if !rows.Next() {
-		return nil, rows.Err()
-	}
+// scanRow makes booleans of the columns in truths, for which SQLite has numbers.
+func scanRow(rows *sql.Rows, columns, truths []string) ([]any, error) {
 	row, targets := make([]any, len(columns)), make([]any, len(columns))
 	for i := range row {
 		targets[i] = &row[i]

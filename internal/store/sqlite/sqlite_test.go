@@ -158,7 +158,7 @@ func TestABadPageOfALargeStoreIsFound(t *testing.T) {
 	check(st.Close())
 	check(Check(t.Context(), path))
 	// The first table's pages are walked first, so however slow the machine, a boot gets to them.
-	overwrite(path, (number(path, `SELECT rootpage FROM sqlite_schema WHERE name = 'approvals'`)-1)*pageSize, make([]byte, pageSize))
+	overwrite(path, (number(path, `SELECT rootpage FROM sqlite_schema WHERE name = 'facts'`)-1)*pageSize, make([]byte, pageSize))
 	refused(t, path, "is damaged")
 	if err := Check(t.Context(), path); err == nil || !strings.Contains(err.Error(), "is damaged") {
 		t.Errorf("the check says %v", err)
@@ -176,7 +176,8 @@ func TestTheLogStaysBoundedUnderWritesAndOverlappingReaders(t *testing.T) {
 	for n := range 3 {
 		readers.Go(func() {
 			for ctx.Err() == nil {
-				for range st.Runs(store.Filter{Org: 1, Limit: 1}) {
+				for _, err := range st.Runs(store.Filter{Org: 1, Limit: 1}) {
+					check(err)
 					time.Sleep(time.Duration(40+n*13) * time.Millisecond)
 				}
 			}
