@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/client"
 )
 
 var signInCode = regexp.MustCompile(`(http://\S+)/console/#code=(\w+)`)
@@ -16,7 +18,7 @@ func follow(t *testing.T, u *user, text string) response {
 	if link == nil {
 		t.Fatalf("there is no link in %q", text)
 	}
-	return (&server{user: u, ctx: t.Context(), url: link[1]}).request("POST /v1/session", `{"code": "`+link[2]+`"}`)
+	return (&server{user: u, ctx: t.Context(), url: link[1], api: client.New(link[1], "")}).request("POST /v1/session", `{"code": "`+link[2]+`"}`)
 }
 
 func TestServePrintsALinkOnlyOnATerminal(t *testing.T) {

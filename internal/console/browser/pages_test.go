@@ -89,7 +89,6 @@ func TestAnotherOriginsPageCanChangeNothing(t *testing.T) {
 	defer other.Close()
 	b := s.signedIn(adminToken)
 	b.expectRefusal("403")
-	b.expectRefusal("404") // the refusal's page has no icon
 	b.do(chromedp.Navigate(other.URL))
 	reply := must(chromedp.RunResponse(b.ctx, chromedp.Click("button")))
 	equal(t, "the status", int(reply.Status), http.StatusForbidden)

@@ -43,7 +43,8 @@ func (s *server) newTab() *tab {
 			b.mu.Lock()
 			expected := slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(m.Text, part) })
 			b.mu.Unlock()
-			if err == nil && m.Type != chromedp.ConsoleDebug && !expected {
+			// The browser itself asks for an icon on the pages that are not the console's.
+			if err == nil && m.Type != chromedp.ConsoleDebug && !expected && !strings.HasSuffix(m.URL, "/favicon.ico") {
 				s.t.Errorf("the page logged %v (%s:%d)", m, m.URL, m.Line+1)
 			}
 		}

@@ -1,14 +1,6 @@
 // Calls to the API. The session's cookie goes with them, and the server checks every role.
 import { chosenOrg, search } from './address.js';
 
-export class Refusal extends Error {
-  /** @param {number} status @param {string} detail */
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
-  }
-}
-
 let skew = 0;
 
 /** The time by the server's clock, if the browser's is plainly wrong. */
@@ -35,14 +27,14 @@ export async function call(method, path, body) {
   const headers = { 'Weir-Org': path === '/v1/session' || path === '/v1/orgs' ? '' : chosenOrg(), 'Content-Type': 'application/json' };
   const signal = method === 'GET' ? AbortSignal.timeout(20000) : null; // or a stuck server would pass for a quiet one
   const response = await fetch(path, { method, headers, signal, body: typeof body === 'object' ? JSON.stringify(body) : body })
-    .catch(() => { throw new Refusal(0, 'the server does not answer'); });
+    .catch(() => { throw new Error('the server does not answer'); });
   const ahead = Date.parse(response.headers.get('Date') ?? '') - Date.now();
   skew = Math.abs(ahead) > 5000 ? ahead : 0;
   const text = await response.text();
   if (response.ok) return text && parse(text);
   if (response.status === 401 && path !== '/v1/session') dispatchEvent(new Event('signedout'));
   const ours = response.headers.get('Content-Type')?.includes('problem+json');
-  throw new Refusal(response.status, ours ? JSON.parse(text).detail : `the reply was ${response.status} ${response.statusText}`);
+  throw new Error(ours ? JSON.parse(text).detail : `the reply was ${response.status} ${response.statusText}`);
 }
 
 /** @template T @param {string} path @param {Parameters<typeof search>[0]} [query] @returns {Promise<T>} */

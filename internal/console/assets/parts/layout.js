@@ -9,7 +9,7 @@
  * @typedef {{width: number, height: number, place: (x: number, y: number, drawing: Drawing) => void}} Shape
  */
 
-export const NODE = { width: 196, height: 46 };
+const NODE = { width: 196, height: 46 };
 export const HEAD = 36;
 const [GAP, PAD, LANE, LABEL] = [24, 12, 9, 20];
 const MOST_LANES = 6;
