@@ -95,10 +95,13 @@ func (e *Engine) openShelf(row *store.Run) (shelf, error) {
 
 var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 
-func (e *Engine) openNotes(data []byte) (n notes, err error) {
-	if data, err = e.Vault.Open(data); err == nil && len(data) > 0 {
-		err = decoding.Unmarshal(data, &n)
+func (e *Engine) openNotes(data []byte) (notes, error) {
+	data, err := e.Vault.Open(data)
+	if err != nil || len(data) == 0 {
+		return notes{}, err
 	}
+	var n notes // only now, since decoding puts it on the heap
+	err = decoding.Unmarshal(data, &n)
 	return n, err
 }
 
