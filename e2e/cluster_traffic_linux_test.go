@@ -23,18 +23,8 @@ const (
 	lockKeys       = 3
 )
 
-// relay tells each of three calls what it has kept of the answers before it.
-const relay = `
-input: {from: '${ {n, kept: []} }'}
-do:
-  - each:
-      for: {each: step, in: '${ [0, 1, 2] }'}
-      do:
-        - send:
-            call: http
-            with: {method: post, endpoint: 'DOWNSTREAM/relay/${ .n }/${ $step }', body: '${ .kept }'}
-            output: {as: '${ {n: $input.n, kept: ($input.kept + [.])} }'}
-output: {as: .kept}`
+// relay is a chain that tells each call what it has kept of the answers before it.
+var relay = strings.Replace(chain, "method: post,", "method: post, body: '${ .kept }',", 1)
 
 const locked = `
 do:

@@ -59,7 +59,7 @@ func (tr *traffic) checkRelays(runs []*client.Run) {
 		kept := decode[[]int](t, run.Output)
 		equal(t, "answers kept", len(kept), 3)
 		for step, serial := range kept {
-			own := calls[fmt.Sprintf("/relay/%d/%d", n, step)]
+			own := calls[fmt.Sprintf("/chain/%d/%d", n, step)]
 			if !slices.ContainsFunc(own, func(c call) bool { return c.Serial == serial }) {
 				t.Errorf("run %d kept %v, and its call %d was answered %+v", n, kept, step, own)
 			}
