@@ -16,6 +16,8 @@ type gate struct {
 	limiter *flow.Limiter
 	active  bool
 	timer   alarm
+	// activated is when it last became active.
+	activated time.Time
 	// emptied is when the last ticket left.
 	emptied time.Time
 }
@@ -127,8 +129,10 @@ func (e *Engine) gateLimit(k ticket) string {
 		return "max_calls_in_flight"
 	case e.gate.limiter.Rate().Limit > 0:
 		return "task_worker_rate_limit"
+	case !k.at.After(e.gate.activated):
+		return "task_worker_enabled"
 	}
-	return "task_worker_enabled"
+	return ""
 }
 
 // valid reports whether the ticket's task still wants to start. Cancelled work uses no permit.

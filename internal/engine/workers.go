@@ -61,6 +61,9 @@ func (e *Engine) setWorkers(rate flow.Rate, threads int, active bool) {
 		e.submit(c)
 	}
 	active = active && e.Cluster.Role() != cluster.Front
+	if active && !e.gate.active {
+		e.gate.activated = now
+	}
 	if e.gate.active = active; !active {
 		e.standDown(now)
 	}

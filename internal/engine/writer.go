@@ -137,8 +137,8 @@ func (e *Engine) persist(batch []*change) error {
 		if c.err = err; len(batch) > 1 {
 			c.err = e.store(c)
 		}
-		// A change that another node has forestalled says nothing against the store.
-		if c.err != nil && !(e.shared && (errors.Is(c.err, store.ErrStale) || errors.Is(c.err, store.ErrConflict))) {
+		// A change that another has forestalled says nothing against the store.
+		if forestalled := errors.Is(c.err, store.ErrStale) || e.shared && errors.Is(c.err, store.ErrConflict); c.err != nil && !forestalled {
 			failed++
 		}
 	}
