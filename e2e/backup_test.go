@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/store/storetest"
 )
 
 const guarded = `
@@ -99,4 +100,22 @@ func TestRetentionIsStatedAtBootAndSetForEachOrg(t *testing.T) {
 	equal(t, "a repeated start", again.status, 410)
 	contains(t, again.body, id)
 	equal(t, "runs", len(s.runs(client.RunFilter{})), 0)
+}
+
+func TestStoreMovesToPostgreSQLAndIsNotServedTwice(t *testing.T) {
+	t.Parallel()
+	database, s := storetest.Postgres(t).URL, newUser(t).serve()
+	must(s.api.PutSecret(s.ctx, "password", "correct horse battery"))(t)
+	s.apply("guarded", guarded)
+	id := s.start("guarded", `{}`)
+	s.parked(id, "approval")
+	contains(t, s.fails(2, "store", "move", "--database", database), "in use")
+	s.process.kill()
+
+	contains(t, s.weir("store", "move", "--database", database), "runs: 1")
+	contains(t, s.fails(2, s.args...), "has been moved")
+	moved := s.serve("--database", database)
+	contains(t, moved.fails(1, "backup", "weir.backup"), "pg_dump")
+	moved.weir("approvals", "approve", moved.approval().ID)
+	sameJSON(t, moved.output(id), `[true, 21]`)
 }

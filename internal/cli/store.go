@@ -60,7 +60,7 @@ func moveStoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Moved %d runs, %d events and %d workflow versions. Start `weir serve --data %s` with the same --database.\n",
+		fmt.Fprintf(cmd.OutOrStdout(), "Moved the store (runs: %d, events: %d, workflow versions: %d). Start `weir serve --data %s` with the same --database.\n",
 			rows["runs"], rows["events"], rows["workflows"], folder.Path)
 		if settings.SecretsKey == nil {
 			fmt.Fprintf(cmd.OutOrStdout(), "Further nodes need WEIR_SECRETS_KEY set to the key in %s.\n", folder.KeyFile())
