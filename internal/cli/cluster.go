@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/vitals"
 )
 
 // serveShared is `weir serve` as one node of a cluster. Its listener answers from the start to the end.
@@ -42,7 +43,7 @@ func serveShared(cmd *cobra.Command, settings *config.Settings, log *slog.Logger
 	err := node.Keep(ctx, settings, log, options, func(n *node.Node) func(context.Context) {
 		dismiss := lobby.Attend(n)
 		first.Do(func() {
-			tuneCollector(n.Settings.Throttle.MaxMemory)
+			vitals.TuneCollector(n.Settings.Throttle.MaxMemory)
 			stopAdvertising = advertise(ctx, log, folder, listener)
 			log.Info("Joined the cluster", "node", n.Cluster.ID(), "role", n.Cluster.Role().String(), "nodes", len(n.Cluster.Nodes()))
 			welcome(cmd, n, folder, listener)

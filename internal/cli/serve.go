@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/vitals"
 )
 
 func serveCommand() *cobra.Command {
@@ -74,20 +73,6 @@ func welcome(cmd *cobra.Command, n *node.Node, folder *node.Folder, listener net
 	}
 	n.Log.Info("Listening on "+localURL(listener), "address", listener.Addr(), "data", folder.Path, "adminToken", token)
 	offerConsole(cmd.ErrOrStderr(), n, folder, localURL(listener))
-}
-
-// ballast is never touched, so it takes no memory. It stops the collector from
-// running a hundred times a second over a heap that is nearly empty.
-var ballast []byte
-
-// tuneCollector has garbage collected before it can engage the system throttle,
-// unless the operator has chosen otherwise.
-func tuneCollector(maxMemory int64) {
-	ballast = make([]byte, min(12<<20, maxMemory/32))
-	runtime.KeepAlive(ballast)
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(maxMemory / 10 * 7)
-	}
 }
 
 func listen(address string) (net.Listener, error) {
@@ -147,7 +132,7 @@ func advertise(ctx context.Context, log *slog.Logger, folder *node.Folder, liste
 // operate keeps a node, and its API if there is a listener, going for as long
 // as work lasts, and then shuts both down.
 func operate(ctx context.Context, n *node.Node, folder *node.Folder, listener net.Listener, work func(context.Context) error) error {
-	tuneCollector(n.Settings.Throttle.MaxMemory)
+	vitals.TuneCollector(n.Settings.Throttle.MaxMemory)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	server := new(http.Server)
