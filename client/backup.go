@@ -10,13 +10,7 @@ import (
 // an SQLite database, compressed with gzip. It takes the instance's admin token.
 // The copy is of no use without the key for secrets, which it does not hold.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	response, err := c.send(ctx, request{method: http.MethodGet, path: "/v1/backup"})
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	_, err = io.Copy(w, response.Body)
-	return err
+	return c.download(ctx, request{method: http.MethodGet, path: "/v1/backup"}, w)
 }
 
 // A BackupKey is the key for secrets, which a backup needs.

@@ -74,7 +74,7 @@ func callWith[T, B any](ctx context.Context, c *Client, r request, body B) (_ *T
 	return call[T](ctx, c, r)
 }
 
-// send returns a successful response. A refusal stores nothing, so repeating it is safe.
+// send returns a successful response. A refusal with Retry-After is safe to repeat.
 func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	for patience := c.Patience; ; {
 		response, err := c.sendOnce(ctx, r)
@@ -152,4 +152,20 @@ func nonZero[T int | time.Duration](v T) string {
 		return ""
 	}
 	return fmt.Sprint(v)
+}
+
+func (c *Client) remove(ctx context.Context, path string) error {
+	_, err := call[struct{}](ctx, c, request{method: http.MethodDelete, path: path})
+	return err
+}
+
+// download copies a reply of any length.
+func (c *Client) download(ctx context.Context, r request, w io.Writer) error {
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(w, response.Body)
+	return err
 }

@@ -95,8 +95,3 @@ func (c *Client) Plans(ctx context.Context) (*Page[Plan], error) {
 func (c *Client) DeletePlan(ctx context.Context, name string) error {
 	return c.remove(ctx, planPath(name))
 }
-
-func (c *Client) remove(ctx context.Context, path string) error {
-	_, err := call[struct{}](ctx, c, request{method: http.MethodDelete, path: path})
-	return err
-}

@@ -62,7 +62,8 @@ type Fault struct {
 // A Hold says which limit holds a run.
 type Hold struct {
 	// Limit names a field of the org's plan, one of the node's settings or a
-	// named limit, or is concurrency or debounce.
+	// named limit, or is concurrency or debounce. It is steward while the node
+	// that keeps a cluster's limits does not answer.
 	Limit string `json:"limit"`
 	// Named says that Limit is a named limit.
 	Named bool `json:"named,omitempty"`

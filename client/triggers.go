@@ -77,11 +77,6 @@ func named(method, collection, name, suffix string) request {
 	return request{method: method, path: "/v1/" + collection + "/" + url.PathEscape(name) + suffix}
 }
 
-func (c *Client) deleteNamed(ctx context.Context, collection, name string) error {
-	_, err := call[struct{}](ctx, c, named(http.MethodDelete, collection, name, ""))
-	return err
-}
-
 // Triggers lists the org's triggers of all kinds.
 func (c *Client) Triggers(ctx context.Context) (*Page[Trigger], error) {
 	return call[Page[Trigger]](ctx, c, request{method: http.MethodGet, path: "/v1/triggers"})
@@ -104,7 +99,7 @@ func (c *Client) DisableTrigger(ctx context.Context, id string) (*Trigger, error
 
 // DeleteTrigger removes a trigger. That of a definition is gone until a newer version has it.
 func (c *Client) DeleteTrigger(ctx context.Context, id string) error {
-	return c.deleteNamed(ctx, "triggers", id)
+	return c.remove(ctx, "/v1/triggers/"+url.PathEscape(id))
 }
 
 // PutHook creates a hook or replaces its settings.
@@ -124,7 +119,7 @@ func (c *Client) Hook(ctx context.Context, name string) (*Hook, error) {
 
 // DeleteHook removes a hook.
 func (c *Client) DeleteHook(ctx context.Context, name string) error {
-	return c.deleteNamed(ctx, "hooks", name)
+	return c.remove(ctx, "/v1/hooks/"+url.PathEscape(name))
 }
 
 // PutPickup creates a pickup or replaces its settings. It needs the instance's admin token.
@@ -144,5 +139,5 @@ func (c *Client) Pickup(ctx context.Context, name string) (*Pickup, error) {
 
 // DeletePickup removes a pickup, and leaves its folder as it is.
 func (c *Client) DeletePickup(ctx context.Context, name string) error {
-	return c.deleteNamed(ctx, "pickups", name)
+	return c.remove(ctx, "/v1/pickups/"+url.PathEscape(name))
 }

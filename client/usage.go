@@ -45,11 +45,5 @@ type Arrival struct {
 
 // ExportArrivals writes the arrivals of the time just past as JSON Lines, oldest first.
 func (c *Client) ExportArrivals(ctx context.Context, w io.Writer, since time.Duration) error {
-	response, err := c.send(ctx, request{method: http.MethodGet, path: "/v1/arrivals", query: query("since", nonZero(since))})
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	_, err = io.Copy(w, response.Body)
-	return err
+	return c.download(ctx, request{method: http.MethodGet, path: "/v1/arrivals", query: query("since", nonZero(since))}, w)
 }

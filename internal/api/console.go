@@ -7,7 +7,7 @@ import (
 	"github.com/weir/weir/internal/console"
 )
 
-// consoleRoutes serves the console and the calls that it added to the API. The
+// consoleRoutes serves the console and the calls that are there for it. The
 // overview's history is recorded until stop is called.
 func (s *server) consoleRoutes() (stop func()) {
 	s.mux.HandleFunc("GET "+console.Path, console.Serve)

@@ -7,11 +7,6 @@ import (
 	"github.com/weir/weir/internal/effect"
 )
 
-type eventQuery struct {
-	Limit int `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-	CursorParam
-}
-
 func (s *server) eventRoutes() {
 	publish := withBody(describe("publishEvents", "POST /v1/events", "Send CloudEvents, all or none"),
 		"One event, an array of up to 1,000, or the data of an event whose attributes are in ce- headers.", client.EventType, client.EventBatchType, "*/*")
@@ -29,7 +24,7 @@ func (s *server) eventRoutes() {
 
 	list := describe("listEvents", "GET /v1/events", "List events with their outcomes, newest first")
 	list.RejectUnknownQueryParameters = true
-	route(s, directory.NeedView, list, func(v *visit, in *eventQuery) (*reply[*client.Page[client.Event]], error) {
+	route(s, directory.NeedView, list, func(v *visit, in *pageQuery) (*reply[*client.Page[client.Event]], error) {
 		return ok(s.Triggers.EventLog(v.Org, in.Limit, in.Cursor))
 	})
 	route(s, directory.NeedView, describe("getEvent", "GET /v1/events/{id}", "Get an event with its outcome"),

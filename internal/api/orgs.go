@@ -11,44 +11,6 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-// maxSettingsSize limits the body of a plan or an org.
-const maxSettingsSize = 128 << 10
-
-// NamePath names a plan, an org, a token or a secret.
-type NamePath struct {
-	Name string `path:"name"`
-}
-
-// whole answers with a list that is not paged.
-func whole[T any](items []T) (*reply[client.Page[T]], error) {
-	return ok(client.Page[T]{Items: items}, nil)
-}
-
-// deleting serves a DELETE, which answers 204.
-func deleting(remove func(directory.Caller, string) error) func(*visit, *NamePath) (*struct{}, error) {
-	return func(v *visit, in *NamePath) (*struct{}, error) { return nil, remove(v.Caller, in.Name) }
-}
-
-// putting serves a PUT whose body is read as a file of plans and orgs is, so
-// that both take the same spellings and give the same messages.
-func putting[T any](put func(directory.Caller, string, []byte) (T, error)) func(*visit, *NamePath) (*reply[T], error) {
-	return func(v *visit, in *NamePath) (*reply[T], error) {
-		text, err := v.body(maxSettingsSize, "the body")
-		if err != nil {
-			return nil, err
-		}
-		return ok(put(v.Caller, in.Name, text))
-	}
-}
-
-func withSettings(op huma.Operation, description string, schema *huma.Schema) huma.Operation {
-	op = withBody(op, description, "application/json", "application/yaml")
-	for _, content := range op.RequestBody.Content {
-		content.Schema = schema
-	}
-	return op
-}
-
 func (s *server) planRoutes() {
 	// A limit is a text, a number or null.
 	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.PlanLimit](), reflect.TypeFor[json.RawMessage]())
@@ -94,19 +56,6 @@ func (s *server) sinkRoutes() {
 		func(v *visit, _ *struct{}) (*reply[client.Sink], error) { return ok(s.Directory.Sink(v.Caller)) })
 	route(s, directory.NeedAdmin, describe("deleteSink", "DELETE /v1/sink", "Stop sending lifecycle events"),
 		func(v *visit, _ *struct{}) (*struct{}, error) { return nil, s.Directory.DeleteSink(v.Caller) })
-}
-
-type auditQuery struct {
-	Limit int `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-	CursorParam
-}
-
-func (s *server) auditRoutes() {
-	list := describe("listChanges", "GET /v1/audit", "List changes, newest first")
-	list.Description = "The instance's admin token gets those of all orgs and of plans, unless Weir-Org names an org."
-	route(s, directory.NeedAdmin, list, func(v *visit, in *auditQuery) (*reply[client.Page[client.Change]], error) {
-		return ok(s.Directory.Changes(v.Caller, v.request.Header.Get("Weir-Org") == "", in.Limit, in.Cursor))
-	})
 }
 
 func (s *server) directoryRoutes() {

@@ -13,16 +13,6 @@ import (
 	"github.com/weir/weir/internal/problem"
 )
 
-// IDPath names one thing by its id.
-type IDPath struct {
-	ID string `path:"id"`
-}
-
-// CursorParam asks for the page after the last.
-type CursorParam struct {
-	Cursor string `query:"cursor" doc:"The last reply's next."`
-}
-
 type runQuery struct {
 	Status   string `query:"status" doc:"One or more, with commas."`
 	Workflow string `query:"workflow" doc:"namespace/name, or the name alone."`

@@ -26,14 +26,6 @@ func (s *server) triggerRoutes() {
 	s.pickupRoutes()
 }
 
-func listing[T any](list func(*directory.Org) []T) func(*visit, *struct{}) (*reply[client.Page[T]], error) {
-	return func(v *visit, _ *struct{}) (*reply[client.Page[T]], error) { return whole(list(v.Org)) }
-}
-
-func getting[T any](get func(*directory.Org, string) (T, error)) func(*visit, *NamePath) (*reply[T], error) {
-	return func(v *visit, in *NamePath) (*reply[T], error) { return ok(get(v.Org, in.Name)) }
-}
-
 type hookRequest struct {
 	NamePath
 	Body client.HookSpec

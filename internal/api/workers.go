@@ -43,11 +43,3 @@ func (s *server) workerRoutes() {
 func spellRateLimit(l client.RateLimit) string {
 	return fmt.Sprintf("%d/%ds on %d threads", l.RateLimit, l.RateLimitPeriod, l.ThreadCount)
 }
-
-// audit records a change to the node. An operator must be able to slow a node
-// whose disk is full, so a failure to record it does not undo it.
-func (s *server) audit(v *visit, action, detail string) {
-	if err := s.Directory.Audit(v.Caller, action, "node", detail); err != nil {
-		s.Log.Error("The audit log could not be written", "action", action, "by", v.Name, "error", err)
-	}
-}

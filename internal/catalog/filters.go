@@ -24,12 +24,7 @@ func (x *filterIndex) add(def *workflow.Definition) {
 			continue
 		}
 		x.shapes[shape] = true
-		eventType := ""
-		for _, attribute := range filter.With {
-			if attribute.Name == "type" && attribute.Literal != nil && attribute.Pattern == nil {
-				eventType = *attribute.Literal
-			}
-		}
+		eventType := filter.LiteralType()
 		x.byType[eventType] = append(x.byType[eventType], filter)
 	}
 }
@@ -42,4 +37,18 @@ func (c *Catalog) Filters(org int64, eventType string) []*workflow.Filter {
 		return slices.Concat(s.filters.byType[eventType], s.filters.byType[""])
 	}
 	return nil
+}
+
+// Listening returns the families of an org that have a listen task in any version.
+func (c *Catalog) Listening(org int64) (families []int64) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if s := c.orgs[org]; s != nil {
+		for _, versions := range s.families {
+			if slices.ContainsFunc(versions, func(w *Workflow) bool { return len(topic.Filters(w.Def)) > 0 }) {
+				families = append(families, versions[0].Family)
+			}
+		}
+	}
+	return families
 }

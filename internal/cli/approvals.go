@@ -14,10 +14,7 @@ func approvalsCommand() *cobra.Command {
 	cmd := listApprovalsCommand("approvals", "List and answer approvals")
 	cmd.AddCommand(
 		listApprovalsCommand("list", "List approvals"),
-		remoteCommand(&cobra.Command{Use: "get ID", Aliases: []string{"show"}, Short: "Show an approval", Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
-			approval, err := r.Approval(r.ctx, args[0])
-			return show(r, approval, err, r.printApproval)
-		}),
+		oneCommand("get ID", "Show an approval", (*client.Client).Approval, (*remote).printApproval),
 		answerCommand("answer ID CHOICE", "Answer with any of the approval's choices", ""),
 		answerCommand("approve ID", "Answer with approve", "approve"),
 		answerCommand("reject ID", "Answer with reject", "reject"),

@@ -30,9 +30,7 @@ func steerCommand(verb client.Verb, done, short string, steer func(*client.Clien
 		},
 	}
 	flags := cmd.Flags()
-	addFilterFlags(cmd, &s.Status, &s.Workflow, &s.Source, &s.Parent)
-	flags.StringVar(&s.Since, "since", "", "only runs accepted since this time, or within a duration such as 2h")
-	flags.StringVar(&s.Until, "until", "", "only runs accepted before this time, or longer ago than a duration")
+	addFilterFlags(cmd, &s.Status, &s.Workflow, &s.Source, &s.Parent, &s.Since, &s.Until)
 	flags.BoolVar(&s.All, "all", false, "every run of the org, when there is no filter")
 	flags.BoolVar(&s.DryRun, "dry-run", false, "count the runs, and change nothing")
 	return remoteCommand(cmd, func(r *remote, ids []string) (failures error) {

@@ -17,7 +17,7 @@ var throttleAdvice = map[string]string{
 	"load":    "It releases as the backlog clears. If the machine has idle cores, try a higher `weir workers set --threads`; to take longer bursts, raise systemThrottle.maximumTaskWait.",
 	"memory":  "Try a lower max_live_run_memory or max_calls_in_flight, or give the node more memory and raise systemThrottle.maximumMemory.",
 	"disk":    "Free some space on the data folder's disk; it then releases by itself.",
-	"store":   "Look at the data folder's disk; it releases by itself when commits succeed and are quick again.",
+	"store":   "Look at the data folder's disk, or at PostgreSQL if the store is there; it releases by itself when commits succeed and are quick again.",
 	"startup": "`weir throttle restart` lifts it until the next boot.",
 	"manual":  "`weir throttle restart` lifts it.",
 }

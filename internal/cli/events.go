@@ -34,24 +34,6 @@ func eventsCommand() *cobra.Command {
 	return cmd
 }
 
-// printFilled prints the rows that have a value.
-func (r *remote) printFilled(rows ...[]string) {
-	var filled [][]string
-	for _, row := range rows {
-		if row[1] != "" {
-			filled = append(filled, row)
-		}
-	}
-	table(r.out, filled...)
-}
-
-func failure(f *client.Failure) string {
-	if f == nil {
-		return ""
-	}
-	return clock(&f.At) + " " + f.Message
-}
-
 func listEventsCommand(use, short string) *cobra.Command {
 	var limit int
 	var cursor string

@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -17,41 +13,6 @@ import (
 // directoryCommands are those for orgs and what belongs to them.
 func directoryCommands() []*cobra.Command {
 	return []*cobra.Command{orgsCommand(), plansCommand(), tokensCommand(), secretsCommand(), sinkCommand(), auditCommand()}
-}
-
-// listingCommand makes a command that lists, alone or as `list`, and has others under it.
-func listingCommand(use, short string, run func(*remote, []string) error, others ...*cobra.Command) *cobra.Command {
-	cmd := remoteCommand(&cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}, run)
-	cmd.AddCommand(remoteCommand(&cobra.Command{Use: "list", Short: "List " + use, Args: cobra.NoArgs}, run))
-	cmd.AddCommand(others...)
-	return cmd
-}
-
-func deleteCommand(kind, short string, remove func(*client.Client, context.Context, string) error) *cobra.Command {
-	return remoteCommand(&cobra.Command{Use: "delete NAME", Short: short, Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
-		return r.showOutcome(kind+" "+args[0], "deleted", remove(r.Client, r.ctx, args[0]))
-	})
-}
-
-// showOutcome says what became of something, where the server's reply has no more to show.
-func (r *remote) showOutcome(subject string, outcome client.Outcome, err error) error {
-	return show(r, map[string]client.Outcome{"outcome": outcome}, err, func(map[string]client.Outcome) { r.printOutcome(subject, outcome) })
-}
-
-func (r *remote) printOutcome(subject string, outcome client.Outcome) {
-	fmt.Fprintln(r.out, printable(subject, ""), outcome)
-}
-
-// outsideOrgs acts in no particular org, since the one that --org names may not exist yet.
-func (r *remote) outsideOrgs() *client.Client {
-	c := *r.Client
-	c.Org = ""
-	return &c
-}
-
-func isNotFound(err error) bool {
-	p, ok := errors.AsType[*client.Problem](err)
-	return ok && p.Status == http.StatusNotFound
 }
 
 func orgsCommand() *cobra.Command {
@@ -106,12 +67,6 @@ func setOrgCommand() *cobra.Command {
 		keepUnlessGiven(cmd, "faulted-retention", &spec.FaultedRetention, old.FaultedRetention)
 		return r.putOrg(args[0], spec)
 	})
-}
-
-func keepUnlessGiven[T any](cmd *cobra.Command, flag string, setting *T, old T) {
-	if !cmd.Flags().Changed(flag) {
-		*setting = old
-	}
 }
 
 func (r *remote) putOrg(name string, spec client.OrgSpec) error {

@@ -26,15 +26,12 @@ func plansCommand() *cobra.Command {
 			})
 		})
 	},
-		remoteCommand(&cobra.Command{Use: "get NAME", Aliases: []string{"show"}, Short: "Show all of a plan's limits", Args: cobra.ExactArgs(1)}, func(r *remote, args []string) error {
-			p, err := r.Plan(r.ctx, args[0])
-			return show(r, p, err, func(p *client.Plan) {
-				list(r, plan.Fields(), "", []string{"LIMIT", "VALUE", "FROM"}, func(field string) []string {
-					if p.Builtin || slices.Contains(p.Sets, field) {
-						return []string{field, spellLimit(p, field), p.Name}
-					}
-					return []string{field, spellLimit(p, field), p.Extends}
-				})
+		oneCommand("get NAME", "Show all of a plan's limits", (*client.Client).Plan, func(r *remote, p *client.Plan) {
+			list(r, plan.Fields(), "", []string{"LIMIT", "VALUE", "FROM"}, func(field string) []string {
+				if p.Builtin || slices.Contains(p.Sets, field) {
+					return []string{field, spellLimit(p, field), p.Name}
+				}
+				return []string{field, spellLimit(p, field), p.Extends}
 			})
 		}),
 		setPlanCommand(),

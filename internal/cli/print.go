@@ -104,3 +104,30 @@ func shorten(text string, most int) string {
 	}
 	return text
 }
+
+// showOutcome says what became of something, where the server's reply has no more to show.
+func (r *remote) showOutcome(subject string, outcome client.Outcome, err error) error {
+	return show(r, map[string]client.Outcome{"outcome": outcome}, err, func(map[string]client.Outcome) { r.printOutcome(subject, outcome) })
+}
+
+func (r *remote) printOutcome(subject string, outcome client.Outcome) {
+	fmt.Fprintln(r.out, printable(subject, ""), outcome)
+}
+
+// printFilled prints the rows that have a value.
+func (r *remote) printFilled(rows ...[]string) {
+	var filled [][]string
+	for _, row := range rows {
+		if row[1] != "" {
+			filled = append(filled, row)
+		}
+	}
+	table(r.out, filled...)
+}
+
+func failure(f *client.Failure) string {
+	if f == nil {
+		return ""
+	}
+	return clock(&f.At) + " " + f.Message
+}

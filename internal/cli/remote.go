@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -100,4 +101,29 @@ func unreached(address string, cause error) error {
 		return fmt.Errorf("%s is not trusted (%w); use a name that its certificate has, and give its authority with --ca-file or WEIR_CA_FILE", address, cause)
 	}
 	return fmt.Errorf("no answer from %s (%w); start `weir serve`, or set WEIR_URL", address, cause)
+}
+
+// outsideOrgs acts in no particular org, since the one that --org names may not exist yet.
+func (r *remote) outsideOrgs() *client.Client {
+	c := *r.Client
+	c.Org = ""
+	return &c
+}
+
+func isNotFound(err error) bool {
+	p, ok := errors.AsType[*client.Problem](err)
+	return ok && p.Status == http.StatusNotFound
+}
+
+// everyPage follows a list's cursor to its end.
+func everyPage[T any](get func(cursor string) (*client.Page[T], error)) (*client.Page[T], error) {
+	whole := &client.Page[T]{Items: []T{}}
+	for cursor := new(""); cursor != nil; {
+		page, err := get(*cursor)
+		if err != nil {
+			return nil, err
+		}
+		whole.Items, cursor = append(whole.Items, page.Items...), page.Next
+	}
+	return whole, nil
 }

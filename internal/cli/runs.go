@@ -46,18 +46,20 @@ func listRunsCommand(use, short string) *cobra.Command {
 		})
 	})
 	flags := cmd.Flags()
-	addFilterFlags(cmd, &filter.Status, &filter.Workflow, &filter.Source, &filter.Parent)
+	addFilterFlags(cmd, &filter.Status, &filter.Workflow, &filter.Source, &filter.Parent, &filter.Since, &filter.Until)
 	flags.IntVar(&filter.Limit, "limit", 50, "how many, up to 1000")
 	flags.StringVar(&filter.Cursor, "cursor", "", "where the last page ended")
 	return cmd
 }
 
-func addFilterFlags(cmd *cobra.Command, status, workflow, source, parent *string) {
+func addFilterFlags(cmd *cobra.Command, status, workflow, source, parent, since, until *string) {
 	flags := cmd.Flags()
 	flags.StringVar(status, "status", "", "only these: pending, running, waiting, suspended, completed, faulted, cancelled")
 	flags.StringVar(workflow, "workflow", "", "only runs of this workflow")
 	flags.StringVar(source, "source", "", "only runs from this source")
 	flags.StringVar(parent, "parent", "", "only children of this run")
+	flags.StringVar(since, "since", "", "only runs accepted since this time, or within a duration such as 2h")
+	flags.StringVar(until, "until", "", "only runs accepted before this time, or longer ago than a duration")
 }
 
 func took(start, end *client.Time) string {
@@ -82,17 +84,12 @@ func note(run *client.Run) string {
 func getRun(r *remote, args []string) error {
 	run, err := r.Run(r.ctx, args[0], 0)
 	return show(r, run, err, func(run *client.Run) {
-		var rows [][]string
-		for _, row := range [][]string{
+		r.printFilled([][]string{
 			{"Run", run.ID}, {"Workflow", run.Workflow + " " + run.Version}, {"Source", run.Source}, {"Parent", run.Parent}, {"Status", run.Status}, {"Priority", strings.TrimPrefix(strconv.Itoa(run.Priority), "0")},
 			{"Created", clock(&run.CreatedAt)}, {"Started", clock(run.StartedAt)}, {"Waited for", run.WaitedFor}, {"Ended", clock(run.EndedAt)},
 			{"Input", shorten(string(run.Input), 400)}, {"Output", shorten(spellJSON(run.Output), 400)},
-		} {
-			if row[1] != "" {
-				rows = append(rows, row)
-			}
-		}
-		if table(r.out, rows...); run.Status != client.Completed {
+		}...)
+		if run.Status != client.Completed {
 			fmt.Fprintf(r.out, "\n%s\n", printable(why(run, time.Now()), "\n"))
 		}
 	})
@@ -119,19 +116,6 @@ func listTasks(r *remote, args []string) error {
 			return []string{t.Path, t.Kind, fmt.Sprint(t.Attempt), t.Status, t.StartedAt.Local().Format("15:04:05.000"), took(&t.StartedAt, t.EndedAt), shorten(result, 60)}
 		})
 	})
-}
-
-// everyPage follows a list's cursor to its end.
-func everyPage[T any](get func(cursor string) (*client.Page[T], error)) (*client.Page[T], error) {
-	whole := &client.Page[T]{Items: []T{}}
-	for cursor := new(""); cursor != nil; {
-		page, err := get(*cursor)
-		if err != nil {
-			return nil, err
-		}
-		whole.Items, cursor = append(whole.Items, page.Items...), page.Next
-	}
-	return whole, nil
 }
 
 func exportCommand() *cobra.Command {

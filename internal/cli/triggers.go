@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -15,18 +14,6 @@ import (
 // triggerCommands are those for events and for what starts runs.
 func triggerCommands() []*cobra.Command {
 	return []*cobra.Command{eventsCommand(), triggersCommand(), hooksCommand(), pickupsCommand()}
-}
-
-// oneCommand makes a command that calls the API with its one argument, and prints the reply.
-func oneCommand[T any](use, short string, call func(*client.Client, context.Context, string) (*T, error), human func(*remote, *T)) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
-	if cmd.Name() == "get" {
-		cmd.Aliases = []string{"show"}
-	}
-	return remoteCommand(cmd, func(r *remote, args []string) error {
-		result, err := call(r.Client, r.ctx, args[0])
-		return show(r, result, err, func(result *T) { human(r, result) })
-	})
 }
 
 func triggersCommand() *cobra.Command {

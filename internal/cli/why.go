@@ -17,6 +17,7 @@ var limitsInWords = map[string]struct{ cause, remedy string }{
 	"task_worker_enabled":      {"this node's task worker is deactivated%.0[1]s", "`weir workers activate` turns it on."},
 	"max_calls_in_flight":      {"the org has its full share of this node's %[1]s calls in flight", "A higher `max_calls_in_flight` allows more, if what is called can take them."},
 	"max_live_run_memory":      {"the runs under way fill this node's %[1]s of memory for runs", "A higher `max_live_run_memory` lets more be under way."},
+	"steward":                  {"the node that keeps the cluster's limits does not answer%.0[1]s", "Another takes over within seconds."},
 	"task_worker_thread_count": {"this node is busy with earlier runs, at a thread count of %[1]s", "If the machine has idle cores, raise it with `weir workers set --threads`."},
 }
 
@@ -83,7 +84,7 @@ func why(run *client.Run, now time.Time) string {
 		if say("%s because %s.", subject, cause); len(hold.Holders) > 0 {
 			say("The slots are held by %s.", strings.Join(hold.Holders, ", "))
 		}
-		if hold.Named || hold.Limit != "debounce" {
+		if hold.Named || hold.Limit != "debounce" && hold.Limit != "steward" {
 			say("It is number %d %s.", hold.Position, queue)
 		}
 		if hold.EstimatedStart != nil {

@@ -122,7 +122,7 @@ func TestALeaseThatRunsOutIsClearedUp(t *testing.T) {
 		asked <- err
 	}()
 	db.Exec(fmt.Sprint("UPDATE nodes SET expires_at = now() WHERE id = ", dead.ID()))
-	if err := <-asked; !errors.Is(err, ErrGone) {
+	if err := <-asked; !errors.Is(err, errGone) {
 		t.Errorf("got %v", err)
 	}
 	eventually(t, "the other takes over", live.IsSteward)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// ErrGone says that a node's lease ended before it answered. It may have acted.
-var ErrGone = errors.New("the node has left the cluster")
+// errGone says that a node's lease ended before it answered. It may have acted.
+var errGone = errors.New("the node has left the cluster")
 
 // A message is a Send, an Ask, or an answer, which has no kind.
 type message struct {
@@ -74,7 +74,7 @@ func (m *Member) send(node int64, msg message) {
 // Ask sends a message, and returns what its handler does.
 func (m *Member) Ask(ctx context.Context, node int64, kind string, data []byte) ([]byte, error) {
 	if m.Alone() {
-		return nil, ErrGone
+		return nil, errGone
 	}
 	q := question{node, make(chan []byte, 1)}
 	m.mu.Lock()
@@ -93,7 +93,7 @@ func (m *Member) Ask(ctx context.Context, node int64, kind string, data []byte) 
 	select {
 	case answer, ok := <-q.answer:
 		if !ok {
-			return nil, ErrGone
+			return nil, errGone
 		}
 		return answer, nil
 	case <-ctx.Done():

@@ -2,10 +2,8 @@ package directory
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -18,11 +16,7 @@ import (
 	"github.com/weir/weir/internal/vault"
 )
 
-const (
-	defaultID = 1
-	// keyFact is something sealed, by which a wrong key is known at boot.
-	keyFact = "secrets key check"
-)
+const defaultID = 1
 
 // A Directory is safe for concurrent use. Its methods leave the checking of
 // roles to their callers, and see to it that one org learns nothing of another.
@@ -68,30 +62,10 @@ func Open(st *store.Store, member *cluster.Member, v *vault.Vault, adminToken st
 		return nil, err
 	}
 	if adminToken != "" {
-		d.byHash[sha256.Sum256([]byte(adminToken))] = &token{name: adminName, role: Admin}
+		d.SetAdminToken(adminToken)
 	}
 	d.changing.Follow()
 	return d, nil
-}
-
-// checkKey makes a new store's first records, or checks the key against an old one's.
-func (d *Directory) checkKey(fence *store.Ops) error {
-	sealed, err := d.store.Fact(keyFact)
-	if errors.Is(err, store.ErrNotFound) {
-		var ops store.Ops
-		ops.Append(fence)
-		ops.SetFact(keyFact, d.vault.Seal([]byte(keyFact)))
-		ops.PutOrg(d.row(&Org{ID: defaultID, Name: DefaultOrg, Plan: plan.Standard, Weight: 1}))
-		return d.store.Commit(&ops)
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := d.vault.Open(sealed); err != nil {
-		return fmt.Errorf("%w: set WEIR_SECRETS_KEY to the key that the database was first used with, "+
-			"or unset it and put that key's secrets.key back in the data folder", err)
-	}
-	return nil
 }
 
 // Orgs returns the orgs, oldest first.

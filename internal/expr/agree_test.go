@@ -68,7 +68,7 @@ func agree(t *testing.T, source, inputText string) bool {
 	input := decode(t, inputText)
 	before := encode(input)
 	got, err := e.Eval(input, &Env{Yield: stopAfter(40)})
-	if errors.Is(err, ErrLimit) || errors.Is(err, errEnough) {
+	if errors.Is(err, errLimit) || errors.Is(err, errEnough) {
 		return false
 	}
 	if encode(input) != before {

@@ -22,14 +22,14 @@ const (
 	unwatchedQuanta = 25_000
 )
 
-// ErrLimit is wrapped by the error of an evaluation that went over its budget.
-var ErrLimit = errors.New("the expression went over its limit")
+// errLimit is wrapped by the error of an evaluation that went over its budget.
+var errLimit = errors.New("the expression went over its limit")
 
 // A halt is the panic that ends an evaluation, past any try.
 type halt struct{ error }
 
 func overLimit(format string, args ...any) halt {
-	return halt{fmt.Errorf("%w of %s", ErrLimit, fmt.Sprintf(format, args...))}
+	return halt{fmt.Errorf("%w of %s", errLimit, fmt.Sprintf(format, args...))}
 }
 
 // A meter keeps the accounts of one evaluation. It is the machine's context,

@@ -43,7 +43,7 @@ func TestHogsFail(t *testing.T) {
 	for _, source := range hogs {
 		e := compile(t, `try (`+source+`) catch "caught"`)
 		e.memory = 8 << 20 // BenchmarkHogs takes the time to fill the real limit
-		if _, err := e.Eval(nil, nil); !errors.Is(err, ErrLimit) {
+		if _, err := e.Eval(nil, nil); !errors.Is(err, errLimit) {
 			t.Errorf("%s: got %v", source, err)
 		}
 	}
@@ -112,7 +112,7 @@ func BenchmarkHogs(b *testing.B) {
 			debug.FreeOSMemory()
 			before, peak := held(), 0.0
 			_, err := compile(b, source).Eval(nil, &Env{Yield: func(int) error { peak = max(peak, held()); return nil }})
-			if !errors.Is(err, ErrLimit) {
+			if !errors.Is(err, errLimit) {
 				b.Errorf("%s: got %v", source, err)
 			}
 			worst = max(worst, max(peak, held())-before)

@@ -70,11 +70,3 @@ func (c *storeCopy) Close() error {
 	}
 	return errors.Join(c.file.Close(), os.Remove(c.file.Name()))
 }
-
-// OwnKey returns the key for secrets if the node made it. One that it was given is already kept elsewhere.
-func (n *Node) OwnKey() (string, error) {
-	if n.Settings.SecretsKey != nil {
-		return "", nil
-	}
-	return readLine(n.options.Folder.Path, keyFile)
-}

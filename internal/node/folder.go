@@ -2,20 +2,14 @@ package node
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"github.com/weir/weir/internal/config"
-	"github.com/weir/weir/internal/vault"
 )
 
 // The small files of a data folder.
@@ -80,42 +74,6 @@ func (f *Folder) Advertise(url string) error { return f.write(urlFile, url) }
 func (f *Folder) Unlock() {
 	f.retract()
 	f.lock.Close()
-}
-
-func (f *Folder) credentials(settings *config.Settings) (key []byte, token string, err error) {
-	if token = settings.AdminToken; token == "" {
-		if token, err = f.keep(TokenFile, freshToken()); err != nil {
-			return nil, "", err
-		}
-	}
-	if key = settings.SecretsKey; key != nil {
-		return key, token, nil
-	}
-	key = make([]byte, vault.KeySize)
-	rand.Read(key)
-	text, err := f.keep(keyFile, base64.StdEncoding.EncodeToString(key))
-	if err != nil {
-		return nil, "", err
-	}
-	key, err = f.decodeKey(text)
-	return key, token, err
-}
-
-func (f *Folder) decodeKey(text string) ([]byte, error) {
-	key, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || len(key) != vault.KeySize {
-		return nil, fmt.Errorf("%s must hold %d bytes in base64; restore it from a backup", filepath.Join(f.Path, keyFile), vault.KeySize)
-	}
-	return key, nil
-}
-
-// keep returns a file's line, which the first boot writes.
-func (f *Folder) keep(name, fresh string) (string, error) {
-	line, err := readLine(f.Path, name)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && line == "" {
-		return fresh, f.write(name, fresh)
-	}
-	return line, err
 }
 
 func readLine(folder, name string) (string, error) {

@@ -24,9 +24,6 @@ type Key struct {
 	Keep bool
 }
 
-// KeyFile is where the folder keeps a key that it made.
-func (f *Folder) KeyFile() string { return filepath.Join(f.Path, keyFile) }
-
 // Restore makes the folder's store from a backup. The store appears only once it
 // has been read through and the key fits it, and never replaces another.
 func (f *Folder) Restore(ctx context.Context, backup io.Reader, key Key) error {

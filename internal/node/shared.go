@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/weir/weir/internal/cluster"
-	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/store/postgres"
@@ -38,19 +36,6 @@ func join(parts *engine.Parts, options Options) (err error) {
 		parts.Store.Close()
 	}
 	return err
-}
-
-// sharedKey makes no key up. Other nodes could not know it, and it would be lost
-// with a folder that nobody expects to matter.
-func (f *Folder) sharedKey(settings *config.Settings) ([]byte, error) {
-	if settings.SecretsKey != nil {
-		return settings.SecretsKey, nil
-	}
-	if text, _ := readLine(f.Path, keyFile); text != "" {
-		return f.decodeKey(text)
-	}
-	return nil, errors.New("nodes that share a database need the same key for its secrets; " +
-		"make one with `openssl rand -base64 32`, keep a copy, and set it as WEIR_SECRETS_KEY on every node")
 }
 
 // shareAdminToken makes a token from the settings the cluster's. A node without
@@ -95,5 +80,3 @@ func shareAdminToken(parts engine.Parts, folder *Folder) error {
 	})
 	return nil
 }
-
-func freshToken() string { return "weir_" + rand.Text() }

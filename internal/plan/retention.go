@@ -45,8 +45,8 @@ func (k Keep) String() string {
 	return flow.Spell(time.Duration(k))
 }
 
-// ParseKeep undoes String. It returns zero for anything else.
-func ParseKeep(text string) Keep {
+// parseKeep undoes String. It returns zero for anything else.
+func parseKeep(text string) Keep {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if text == "forever" {
 		return Forever
@@ -66,7 +66,7 @@ func (r *reader) keep(name string, n *syntax.Node) string {
 	if !given(n) {
 		return ""
 	}
-	keep := ParseKeep(text(n))
+	keep := parseKeep(text(n))
 	if keep == 0 {
 		r.errorf(n, "%s is %.40q, but must be forever, or whole seconds from 1s to %v with a unit, such as 30d or 12h", name, text(n), maxKeep)
 	}
@@ -75,5 +75,5 @@ func (r *reader) keep(name string, n *syntax.Node) string {
 
 // RetentionOf reads the two fields of an org's settings.
 func RetentionOf(ended, faulted string) Retention {
-	return Retention{ParseKeep(ended), ParseKeep(faulted)}
+	return Retention{parseKeep(ended), parseKeep(faulted)}
 }

@@ -23,7 +23,7 @@ type log struct {
 	byPriority [flow.HighestPriority + 1][]time.Duration
 }
 
-// A moment is what happened to one source's runs at one time. MaxRuns bounds the counts.
+// A moment is what happened to one source's runs at one time. maxRuns bounds the counts.
 type moment struct {
 	at                                          time.Duration
 	source, accepted, refused, started, dropped int32

@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/internal/workflow"
 )
 
-// MaxRuns bounds a simulation's memory.
-const MaxRuns = 10_000_000
+// maxRuns bounds a simulation's memory.
+const maxRuns = 10_000_000
 
 const maxTasks = 1_000_000_000 // in one run
 
@@ -67,7 +67,7 @@ func (t *Traffic) Add(doc *value.Doc) error {
 	if a.at, err = t.time(r.text[fieldAt]); err != nil {
 		return err
 	}
-	if a.count, err = whole("count", cmp.Or(r.text[fieldCount], "1"), MaxRuns); err != nil {
+	if a.count, err = whole("count", cmp.Or(r.text[fieldCount], "1"), maxRuns); err != nil {
 		return err
 	}
 	if a.tasks, err = whole("tasks", cmp.Or(r.text[fieldTasks], "0"), maxTasks); err != nil {
@@ -95,8 +95,8 @@ func (t *Traffic) Add(doc *value.Doc) error {
 		return nil
 	}
 	a.tasks, a.source = max(a.tasks, int64(len(a.calls)), 1), t.source(cmp.Or(name, "api"))
-	if t.runs += a.count; t.runs > MaxRuns {
-		return fmt.Errorf("this makes more than %d runs, the most that are simulated; replay a shorter stretch", MaxRuns)
+	if t.runs += a.count; t.runs > maxRuns {
+		return fmt.Errorf("this makes more than %d runs, the most that are simulated; replay a shorter stretch", maxRuns)
 	}
 	t.tasks, t.arrivals = t.tasks+a.count*a.tasks, append(t.arrivals, a)
 	return nil

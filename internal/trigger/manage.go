@@ -31,13 +31,6 @@ func viewAll[T any](ts *Triggers, org *directory.Org, kind string, view func(*tr
 	return views
 }
 
-func (b *board) find(id string) (*trigger, error) {
-	if t := b.triggers[id]; t != nil && t.row.State != store.TriggerDeleted {
-		return t, nil
-	}
-	return nil, noTrigger(id)
-}
-
 func noTrigger(id string) error {
 	return problem.NotFound("there is no trigger %.200s; `weir triggers` lists their ids", id)
 }
@@ -106,7 +99,7 @@ func (t *trigger) when() string {
 		joint = " and "
 	}
 	for _, filter := range t.strategy().Filters {
-		types = append(types, cmp.Or(literalType(filter), "a matching event"))
+		types = append(types, cmp.Or(filter.LiteralType(), "a matching event"))
 	}
 	return strings.Join(types, joint)
 }

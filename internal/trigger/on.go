@@ -36,21 +36,13 @@ func (t *trigger) eventTypes() (types []string) {
 		return nil
 	}
 	for _, filter := range t.strategy().Filters {
-		types = append(types, literalType(filter))
+		types = append(types, filter.LiteralType())
 	}
 	if slices.Contains(types, "") {
 		return []string{""}
 	}
 	slices.Sort(types)
 	return slices.Compact(types)
-}
-
-// literalType is the one type of event that a filter takes, or empty if there may be several.
-func literalType(filter *workflow.Filter) string {
-	if i := slices.IndexFunc(filter.With, func(a workflow.Attribute) bool { return a.Name == "type" && a.Literal != nil && a.Pattern == nil }); i >= 0 {
-		return *filter.With[i].Literal
-	}
-	return ""
 }
 
 func (p *publication) match(b *board) (hits []hit) {

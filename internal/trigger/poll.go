@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/trigger/folder"
+	"github.com/weir/weir/internal/value"
 )
 
 // One commit takes at most so many files, or just over so many bytes.
@@ -176,4 +178,14 @@ func (p poll) clear(taken []store.TakenFile) (stuck map[string]bool, err error) 
 		return nil, err
 	}
 	return stuck, p.engine.Store.Commit(&ops)
+}
+
+// checkHeader refuses a table in which a workflow would read nulls, and not fail.
+func checkHeader(w *catalog.Workflow) func(firstRow *value.Doc) error {
+	return func(firstRow *value.Doc) error {
+		if given, read, found := w.Def.MiscasedRow(firstRow.Value()); found {
+			return fmt.Errorf("it has the column %q, but %s reads %q, and letter case and separators matter; rename one of them", given, w.Name, read)
+		}
+		return nil
+	}
 }

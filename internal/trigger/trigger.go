@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -136,47 +135,6 @@ func (ts *Triggers) fire(t *trigger, starts []engine.Start, next int64, also fun
 		t.fired(firing)
 	}
 	return receipt.Runs, err
-}
-
-// A board is one org's triggers.
-type board struct {
-	mu       sync.RWMutex
-	triggers map[string]*trigger
-	// byType holds the enabled on triggers. Under "" are those for any type.
-	byType map[string][]*trigger
-}
-
-func (b *board) has(t *trigger) bool {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return b.triggers[t.row.ID] == t
-}
-
-// install puts a trigger in the place of any with its id.
-func (b *board) install(t *trigger) {
-	if old := b.triggers[t.row.ID]; old != nil {
-		b.remove(old)
-		old.mu.Lock()
-		t.lastError = old.lastError
-		old.mu.Unlock()
-	}
-	b.triggers[t.row.ID] = t
-	for _, eventType := range t.eventTypes() {
-		b.byType[eventType] = append(b.byType[eventType], t)
-	}
-}
-
-func (b *board) remove(t *trigger) {
-	t.retire()
-	t.mu.Lock()
-	if t.timer != nil {
-		t.timer.Stop()
-	}
-	t.mu.Unlock()
-	delete(b.triggers, t.row.ID)
-	for _, eventType := range t.eventTypes() {
-		b.byType[eventType] = slices.DeleteFunc(b.byType[eventType], func(other *trigger) bool { return other == t })
-	}
 }
 
 // replace stores a trigger along with ops, and sets it going. It is part of an edit.

@@ -124,3 +124,7 @@ func (ts *Triggers) board(org int64) *board {
 	}
 	return ts.boards[org]
 }
+
+// Memory is how long triggers need an event or a delivery after it has come: to
+// know a repeat of it, and to complete a match that holds it.
+const Memory = max(duplicateWindow, matchLife)

@@ -52,6 +52,16 @@ type Filter struct {
 	Correlate []Correlation // sorted by name
 }
 
+// LiteralType is the one type of event that the filter takes, or empty if there may be several.
+func (f *Filter) LiteralType() string {
+	for _, a := range f.With {
+		if a.Name == "type" && a.Literal != nil && a.Pattern == nil {
+			return *a.Literal
+		}
+	}
+	return ""
+}
+
 // An Attribute is one entry of a filter's with. Either Value or Test is set.
 type Attribute struct {
 	Name string

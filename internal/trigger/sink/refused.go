@@ -47,7 +47,7 @@ func (c *courier) passOver(org *directory.Org, events []store.Outgoing, cause er
 		}
 	}
 	if givenUp > 0 {
-		c.engine.Log.Warn("Dropping lifecycle events that a sink refuses while it takes others", "org", org.Name, "events", givenUp, "cause", cause)
+		c.engine.Log.Warn("Dropping lifecycle events that a sink refuses while it takes others", "org", org.Name, "events", givenUp, "error", cause)
 		c.failed(cause, time.Now())
 		if err := c.drop(events[taken].ID, givenUp); err != nil {
 			return 0, err
