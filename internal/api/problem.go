@@ -41,6 +41,17 @@ func init() {
 	}
 }
 
+var errInDoubt = errors.New("the database became unavailable, and the start may or may not have been stored; " +
+	"look for its runs before you repeat it, and give starts an Idempotency-Key so that repeating is safe")
+
+// inDoubt marks a start that must not get Retry-After, on which clients would start its runs again.
+func inDoubt(err error, key string) error {
+	if key == "" && errors.Is(err, store.ErrUnavailable) {
+		return errors.Join(errInDoubt, err)
+	}
+	return err
+}
+
 // explain turns any error into a refusal, and sets the headers that go with it.
 func (s *server) explain(w http.ResponseWriter, err error) *refusal {
 	p, ok := errors.AsType[*client.Problem](err)
@@ -54,6 +65,9 @@ func (s *server) explain(w http.ResponseWriter, err error) *refusal {
 			s.Log.Error("A request failed", "error", err)
 		}
 		p = problem.New(http.StatusInternalServerError, "the request failed inside Weir; the node's log has the cause")
+	}
+	if errors.Is(err, errInDoubt) {
+		p = problem.New(http.StatusServiceUnavailable, "%v", errInDoubt)
 	}
 	if p.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(p.RetryAfter))

@@ -95,7 +95,7 @@ func (s *server) start(v *visit, in *startRequest) (*varied[*client.Run], error)
 	if err == nil && run.Ended() {
 		return &varied[*client.Run]{http.StatusOK, run}, nil
 	}
-	return &varied[*client.Run]{http.StatusAccepted, run}, err
+	return &varied[*client.Run]{http.StatusAccepted, run}, inDoubt(err, in.Key)
 }
 
 func (s *server) startBatch(v *visit, in *StartParams) (*reply[client.Started], error) {
@@ -121,7 +121,7 @@ func (s *server) startBatch(v *visit, in *StartParams) (*reply[client.Started], 
 		starts[i] = engine.Start{Workflow: w, Input: input, Source: in.Source, Trace: effect.TraceOf(v.request.Header)}
 	}
 	ids, err := s.StartBatch(v.Org, starts, in.Key)
-	return ok(client.Started{IDs: ids}, err)
+	return ok(client.Started{IDs: ids}, inDoubt(err, in.Key))
 }
 
 // batchInputs stops at the first input too many, where a slice would take them all first.
