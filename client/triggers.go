@@ -21,7 +21,7 @@ type Trigger struct {
 	NextAt    *Time    `json:"nextAt"`
 	LastAt    *Time    `json:"lastAt"`
 	LastRun   string   `json:"lastRun,omitempty"`
-	LastError *Failure `json:"lastError" doc:"The last since the node started."`
+	LastError *Failure `json:"lastError" doc:"On the embedded store, the last since the node started."`
 }
 
 // A Failure is something that went wrong in the background.

@@ -52,7 +52,7 @@ func diagnose(s *client.Status, limits []client.Limit) []string {
 	}
 	for _, l := range limits {
 		if l.Waiting > 0 {
-			say("%s tasks wait for the limit %s. `weir limits show %[2]s` says more.", humanize.Comma(l.Waiting), l.Name)
+			say("%s tasks wait for the limit %s. `weir limits get %[2]s` says more.", humanize.Comma(l.Waiting), l.Name)
 		}
 	}
 	b, hold := s.Backlog, s.Backlog.HeldBy

@@ -59,8 +59,12 @@ func drain(r *remote, _ []string) error {
 			fmt.Fprint(os.Stderr, "\r\x1b[K")
 		}
 		if err != nil || *status.ActiveRuns == 0 {
-			return show(r, status, err, func(*client.Status) {
-				fmt.Fprintln(r.out, "Drained: no run is active. New work stays paused until `weir throttle restart`.")
+			return show(r, status, err, func(s *client.Status) {
+				where := ""
+				if len(s.Nodes) > 1 {
+					where = " on this node; give each of the others this command too, with --url"
+				}
+				fmt.Fprintf(r.out, "Drained: no run is active%s. New work stays paused until `weir throttle restart`.\n", where)
 			})
 		}
 		line := fmt.Sprintf("Draining: %s active runs", humanize.Comma(*status.ActiveRuns))

@@ -30,7 +30,7 @@ func holdInWords(hold *client.Hold) (cause, remedy string) {
 	case hold.Paused != "":
 		return "the downstream asked callers to stay away, which pauses " + limit + forKey(hold), "It goes on by itself, and uses no retry attempt."
 	case hold.Named:
-		return fmt.Sprintf("%s allows %s%s", limit, hold.Value, forKey(hold)), fmt.Sprintf("`weir limits show %[1]s` shows its use, and `weir limits set %[1]s` changes it at once.", hold.Limit)
+		return fmt.Sprintf("%s allows %s%s", limit, hold.Value, forKey(hold)), fmt.Sprintf("`weir limits get %[1]s` shows its use, and `weir limits set %[1]s` changes it at once.", hold.Limit)
 	case hold.Limit == "concurrency":
 		return fmt.Sprintf("the concurrency rule %s allows %s at once%s", hold.Scope, hold.Value, forKey(hold)), "A new version of the workflow with a higher `limit` applies at once."
 	case hold.Limit == "debounce":
