@@ -62,7 +62,7 @@ func TestClusterUnderLoadSurvivesAKillAFreezeAndADatabaseRestart(t *testing.T) {
 	check(t, database.Crash())
 	for _, s := range f.nodes {
 		for _, pattern := range []string{"POST /v1/workflows/test/part/runs", "GET /v1/runs", "POST /v1/runs/" + known + "/retry"} {
-			if reply := s.request(pattern, ""); reply.status != 503 || reply.header.Get("Retry-After") == "" {
+			if reply := s.request(pattern, "", "Idempotency-Key", "no-database"); reply.status != 503 || reply.header.Get("Retry-After") == "" {
 				t.Errorf("with no database, %s answered %+v", pattern, reply)
 			}
 		}

@@ -16,6 +16,7 @@ const limits = {
   task_worker_thread_count: { gate: 'tasks', name: 'a thread', cause: (v) => `this node is busy with earlier runs, at a thread count of ${v}` },
   max_calls_in_flight: { gate: 'tasks', name: 'a call slot', cause: (v) => `the org has its share of this node’s ${v} calls in flight (max_calls_in_flight)` },
   max_live_run_memory: { gate: 'tasks', name: 'memory', cause: (v) => `runs under way fill this node’s ${v} for runs (max_live_run_memory)` },
+  steward: { gate: 'limits', name: 'the steward', cause: () => 'the node that keeps the cluster’s limits does not answer' },
 };
 
 /** @param {Pick<Hold, 'limit' | 'named'>} hold */
