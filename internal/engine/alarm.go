@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 )
 
@@ -43,4 +44,23 @@ func fromMicros(t int64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(t)
+}
+
+// pause reports whether the node is still serving.
+func (e *Engine) pause(length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-e.stopping:
+		return false
+	}
+}
+
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
 }

@@ -49,7 +49,7 @@ func (p *Passage) answerNow(ctx context.Context, id, visit int64, answer client.
 	p.item.Events = 1
 	defer p.count(1)()
 	if e.Delivery(p.org).Deferred > 0 { // an earlier event may close the approval
-		if err := e.CatchUp(ctx, p.org, id); err != nil {
+		if err := e.catchUp(ctx, p.org, id); err != nil {
 			return err
 		}
 	}

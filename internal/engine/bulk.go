@@ -26,8 +26,8 @@ const (
 	skippedByParent = "its parent is selected too, and decides whether it runs again"
 )
 
-// A sweep is one request of a bulk call.
-type sweep struct {
+// A drive is one request of a bulk call.
+type drive struct {
 	*selection
 	engine *Engine
 	org    *directory.Org
@@ -45,7 +45,7 @@ func (e *Engine) Bulk(ctx context.Context, org *directory.Org, verb client.Verb,
 	if err != nil {
 		return result, err
 	}
-	s := &sweep{selected, e, org, verb, by, result}
+	s := &drive{selected, e, org, verb, by, result}
 	for deadline := time.Now().Add(bulkTime); s.pass < int64(len(s.passes)); {
 		if time.Now().After(deadline) {
 			result.Next = s.cursor()
@@ -63,7 +63,7 @@ func (e *Engine) Bulk(ctx context.Context, org *directory.Org, verb client.Verb,
 }
 
 // turnPage moves the cursor on only if the whole page is dealt with.
-func (s *sweep) turnPage(ctx context.Context) error {
+func (s *drive) turnPage(ctx context.Context) error {
 	page, err := s.engine.candidates(s.selection)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (s *sweep) turnPage(ctx context.Context) error {
 // sift returns the runs to change, and counts the retries that are left to a
 // parent. A child that was cancelled before its parent would fault it, and one
 // retried beside its parent would do its work twice.
-func (s *sweep) sift(page []candidate) (ids []string, left int64, err error) {
+func (s *drive) sift(page []candidate) (ids []string, left int64, err error) {
 	decides := map[int64]bool{0: false}
 	for _, c := range page {
 		if _, known := decides[c.awaitedBy]; !known {
@@ -121,7 +121,7 @@ func (s *sweep) sift(page []candidate) (ids []string, left int64, err error) {
 	return ids, left, nil
 }
 
-func (s *sweep) parentDecides(id int64) (bool, error) {
+func (s *drive) parentDecides(id int64) (bool, error) {
 	if s.verb != client.Cancel && s.verb != client.Retry {
 		return false, nil
 	}
@@ -137,7 +137,7 @@ func (s *sweep) parentDecides(id int64) (bool, error) {
 	return parent.Status == store.Cancelled || slices.Contains(s.filter.Statuses, parent.Status), nil
 }
 
-func (s *sweep) steer(ctx context.Context, ids []string) []error {
+func (s *drive) steer(ctx context.Context, ids []string) []error {
 	errs := make([]error, len(ids))
 	if s.result.DryRun {
 		return errs

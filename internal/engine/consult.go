@@ -78,15 +78,6 @@ func (e *Engine) consult(org *directory.Org, q question, patience time.Duration)
 	}
 }
 
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // answerPeer first hears what the node that asks has committed.
 func (e *Engine) answerPeer(ctx context.Context, org *directory.Org, q question) (finding, error) {
 	heard := make(chan struct{})

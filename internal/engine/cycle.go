@@ -53,16 +53,6 @@ func (e *Engine) searchCycles(t *tenant) {
 	}
 }
 
-// pause reports whether the node is still serving.
-func (e *Engine) pause(length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-e.stopping:
-		return false
-	}
-}
-
 // namedMark tells a named limit from a concurrency rule of the same name.
 const namedMark = "limit "
 

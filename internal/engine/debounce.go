@@ -83,7 +83,7 @@ func (e *Engine) settleBursts(t *tenant) error {
 	}
 	upTo := now.UnixMicro()
 	if t.screenFrom != 0 {
-		upTo = min(upTo, acceptedAt(t.screenFrom))
+		upTo = min(upTo, store.AcceptedAt(t.screenFrom))
 	}
 	e.mu.Unlock()
 	bursts, err := e.Store.Loader.Bursts(t.id, page)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
 )
 
 // A deliveryGate is the delivery throttle.
@@ -82,4 +84,23 @@ func addCounts(sum *client.PathCounts, more client.PathCounts) {
 	sum.EventsCompleted += more.EventsCompleted
 	sum.RunsLoaded += more.RunsLoaded
 	sum.RunsCompleted += more.RunsCompleted
+}
+
+func (e *Engine) countDeferred() error {
+	totals, err := e.Store.DeferredTotals()
+	if err != nil {
+		return err
+	}
+	totals = slices.DeleteFunc(totals, func(total store.Deferral) bool { return e.unknown(total.Org) })
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for t := range e.monitor.busy {
+		t.deliveries.backlog = 0
+	}
+	for _, total := range totals {
+		t := e.tenantOf(total.Org)
+		t.deliveries.backlog, t.deliveries.oldest = total.Events, fromMicros(total.At)
+		e.wakeDeliverer(t)
+	}
+	return nil
 }

@@ -107,9 +107,9 @@ func (e *Engine) OpenEvent(row *store.Event) (*value.Doc, Taint, error) {
 	return value.Trusted(data), n.taint(), err
 }
 
-// CatchUp returns once a run has gone as far as the limits and the events
+// catchUp returns once a run has gone as far as the limits and the events
 // logged so far let it, and that is on disk.
-func (e *Engine) CatchUp(ctx context.Context, org *directory.Org, id int64) error {
+func (e *Engine) catchUp(ctx context.Context, org *directory.Org, id int64) error {
 	if err := e.letLoad(ctx, org); err != nil {
 		return err
 	}
@@ -225,9 +225,7 @@ func (e *Engine) emit(c *call) effect.Result {
 		if _, invalid := errors.AsType[*client.Problem](err); invalid && !Refused(err) {
 			return effect.Result{Fault: fault.Validation.New("%v", err)}
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-c.ctx.Done():
+		if !sleep(c.ctx, time.Second) {
 			return effect.Result{Fault: fault.Runtime.New("%v", err)}
 		}
 	}

@@ -106,7 +106,7 @@ func (e *Engine) grantWaiters(t *tenant) (err error) {
 		}
 		for i, w := range waiters {
 			was := *w
-			if int64(i) == most || w.ID >= turn.Before || !e.serve(t, turn, w, claims[i], &ops, now) {
+			if int64(i) == most || w.ID >= turn.Before || !e.grantWaiter(t, turn, w, claims[i], &ops, now) {
 				next = w.ID
 				break
 			}
@@ -134,8 +134,8 @@ func (t *tenant) lacksLimit(claims [][]flow.Claim) bool {
 	return slices.ContainsFunc(slices.Concat(claims...), func(c flow.Claim) bool { _, set := limits[c.Rule]; return !set })
 }
 
-// serve grants a waiter its limits or moves it, or else reports that the turn ends before it.
-func (e *Engine) serve(t *tenant, turn flow.Turn, w *store.Waiter, claims []flow.Claim, ops *store.Ops, now time.Time) bool {
+// grantWaiter grants a waiter its limits or moves it, or else reports that the turn ends before it.
+func (e *Engine) grantWaiter(t *tenant, turn flow.Turn, w *store.Waiter, claims []flow.Claim, ops *store.Ops, now time.Time) bool {
 	g := &grant{ID: w.ID, Round: w.Round}
 	if t.grants[grantKey{w.ID, w.Round}] != nil {
 		return true

@@ -53,7 +53,7 @@ func (t *tenant) settleLoan(f *fact, now time.Time) {
 	case l == nil:
 	case f.Kind == begun:
 		t.backlog.Started(now, l.source, since(now, f.At))
-		t.load.lastBegun = fromMicros(acceptedAt(f.ID))
+		t.load.lastBegun = fromMicros(store.AcceptedAt(f.ID))
 	default:
 		t.free(false, l.Holds)
 		t.backlog.Leave(now, l.source, true)

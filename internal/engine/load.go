@@ -180,7 +180,7 @@ func (e *Engine) loadTimers(t *tenant) error {
 		left = &store.Run{ID: from.Run, Standing: store.Standing{WakeAt: max(from.At, 1)}}
 	}
 	left, failure := e.wakeAll(t, rows, left)
-	if t.timersBehind = left != nil && left.WakeAt <= now; left == nil {
+	if t.timersBehind = left != nil && left.WakeAt <= now && err == nil && failure == nil; left == nil {
 		return nil
 	}
 	if left.WakeAt < t.timerFrom.At {
@@ -216,7 +216,7 @@ func (e *Engine) loadLetters(t *tenant) error {
 			e.post(e.reach(t, l.Run), m)
 		} else if node := e.holder(l.Standing); !slices.Contains(told, node) && (node != 0 || !e.works()) {
 			told = append(told, node)
-			e.point(node, t, look{})
+			e.point(node, t, nudge{})
 		}
 	}
 	return err

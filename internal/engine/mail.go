@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/interp"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -151,17 +150,4 @@ func (r *run) childEnded(l letter, now time.Time) error {
 	r.shelf.notes.absorb(s.notes.taint())
 	r.machine.Deliver(l.Visit, result, now)
 	return nil
-}
-
-// outcome reads the result of the shelf's run, which has ended.
-func (s *shelf) outcome() (outcome interp.Outcome, reason string, err error) {
-	if s.row.Status == store.Completed {
-		outcome.Output, err = s.column(s.row.Result)
-		return outcome, "", err
-	}
-	data, err := s.engine.Vault.Open(s.row.Result)
-	if err != nil || s.row.Status == store.Cancelled {
-		return outcome, string(data), err
-	}
-	return outcome, "", decoding.Unmarshal(data, &outcome.Fault)
 }

@@ -174,11 +174,17 @@ func TestAFailedWriteAtAnyPointLeavesNoSlotWithoutAHolder(t *testing.T) {
 				m := newModel(r, uint64(100+seed))
 				for range 6 {
 					mend := r.refuseWrites(condition)
+					m.fail = func() { // a boot may have to write
+						mend()
+						r.crash()
+						mend = r.refuseWrites(condition)
+					}
 					for range 8 {
 						m.stir()
 						m.check(true)
 					}
 					mend()
+					m.fail = r.crash
 					time.Sleep(2500 * time.Millisecond)
 					m.stir()
 					m.check(true)

@@ -68,8 +68,6 @@ func (e *Engine) newIDs(now time.Time, n int) int64 {
 	return first
 }
 
-func acceptedAt(id int64) (micros int64) { return id >> 10 }
-
 // PassID makes all later numbers greater than one that another node has used.
 func (e *Engine) PassID(used int64) {
 	e.mu.Lock()

@@ -2,141 +2,142 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 )
 
-func (e *Engine) steer(ctx context.Context, org *directory.Org, id string, i instruction) (*client.Run, error) {
-	var ok bool
-	if i.Run, ok = e.Number(id); !ok {
-		return nil, noRun(id)
-	}
-	row, err := e.order(ctx, org, i)
-	if err == nil && row == nil {
-		row, err = e.row(org, id)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return e.view(org, row, 0)
+// An instruction is something that a caller wants done to a run in its turn. It
+// is plain data, since the run may be on another node.
+type instruction struct {
+	Run  int64
+	Verb verb
+	// By is who cancels.
+	By string `json:",omitempty"`
+	// Answer is for the approval of a Visit.
+	Answer *client.Answer `json:",omitempty"`
+	Visit  int64          `json:",omitempty"`
 }
 
-// Cancel ends a run, and the children that it awaits.
-func (e *Engine) Cancel(ctx context.Context, org *directory.Org, id, by string) (*client.Run, error) {
-	return e.steer(ctx, org, id, instruction{Verb: toCancel, By: by})
+type verb uint8
+
+const (
+	toCancel verb = iota + 1
+	toSuspend
+	toResume
+	toRetry
+	toAnswer  // the deferred answers, and then any that comes with it
+	toCatchUp // is answered once the run has looked for new events
+)
+
+// An order is an instruction on its way. The caller is answered once the result is on disk.
+type order struct {
+	instruction
+	reply chan reply
+	// aboutToBegin says that the run is admitted, and only the order kept it from starting.
+	aboutToBegin bool
 }
 
-// Suspend starts no more of a run's tasks. Its calls in flight finish, and
-// their results are kept.
-func (e *Engine) Suspend(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, instruction{Verb: toSuspend})
+type reply struct {
+	row *store.Run
+	err error
 }
 
-// Resume undoes Suspend. A run that had not started gets its old place in its lane.
-func (e *Engine) Resume(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, instruction{Verb: toResume})
-}
-
-// Retry continues a faulted run from the task that failed.
-func (e *Engine) Retry(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-	return e.steer(ctx, org, id, instruction{Verb: toRetry})
-}
-
-func (r *run) cannot(verb string) error {
-	return problem.Conflict("the run %s is %s, so it cannot be %s", r.ID(), r.row.Status, verb)
-}
-
-func (r *run) cancelFor(by string, now time.Time) error {
-	switch {
-	case r.row.Status == store.Cancelled:
-	case r.row.Status.Ended():
-		return r.cannot("cancelled")
-	default:
-		r.cancel("cancelled by "+by, now)
-	}
-	return nil
-}
-
-func (r *run) cancel(reason string, now time.Time) {
-	if r.machine != nil {
-		r.machine.Cancel(now)
-	} else {
-		r.row.State = nil
-	}
-	r.end(store.Cancelled, &interp.Outcome{}, reason, now)
-}
-
-func (r *run) suspend(now time.Time) error {
-	if r.row.Status.Ended() {
-		return r.cannot("suspended")
-	}
-	if r.row.Status != store.Suspended {
-		r.row.Status, r.row.Lane = store.Suspended, ""
-		r.announce("suspended", now, nil)
-	}
-	return nil
-}
-
-func (r *run) resume(now time.Time) error {
-	switch {
-	case r.row.Status.Ended():
-		return r.cannot("resumed")
-	case r.row.Status != store.Suspended:
-		return nil
-	case r.machine == nil:
-		r.requeue(now)
-	default:
-		r.row.Status, r.wake = store.Running, now
-	}
-	r.announce("resumed", now, nil)
-	return nil
-}
-
-func (r *run) retry(now time.Time) error {
-	if r.row.Status != store.Faulted {
-		return r.cannot("retried; only a faulted run can")
-	}
-	if err := r.engine.Admits(r.tenant.org.Load()); err != nil {
-		return err
-	}
-	if err := r.revive(now); err != nil {
-		return err
-	}
-	r.retrace(now)
-	r.announce("resumed", now, nil)
-	return nil
-}
-
-// revive undoes a run's fault. One with concurrency keys waits for them like a new run.
-func (r *run) revive(now time.Time) error {
-	terms := r.shelf.notes.Terms
-	if terms != nil && terms.Broken != "" {
-		return problem.Conflict("the run %s cannot be retried, since %s", r.ID(), terms.Broken)
-	}
-	if r.machine == nil && r.row.State != nil {
-		if err := r.decode(); err != nil {
-			return problem.Conflict("the run %s cannot be read: %v", r.ID(), err)
+// order has an instruction followed wherever its run is. The row is nil if that was another node.
+func (e *Engine) order(ctx context.Context, org *directory.Org, i instruction) (*store.Run, error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		row, err := e.orderHere(ctx, org, i)
+		if other, ok := errors.AsType[*elsewhere](err); ok && other.Node != 0 && other.Node != e.Cluster.ID() {
+			_, err = ask[struct{}](ctx, e, other.Node, orderKind, org, i)
+		}
+		if _, again := errors.AsType[*elsewhere](err); !again {
+			return row, err
+		}
+		if !sleep(ctx, pause) {
+			return nil, ctx.Err()
 		}
 	}
-	r.epoch++
-	r.row.EndedAt, r.row.Result = 0, nil
-	if r.machine != nil && len(terms.claims()) == 0 {
-		r.machine.Retry(now)
-		r.row.Status = store.Running
-		return nil
+}
+
+func (e *Engine) obeyPeer(ctx context.Context, org *directory.Org, i instruction) (struct{}, error) {
+	_, err := e.orderHere(ctx, org, i)
+	if errors.Is(err, errStopping) {
+		err = &elsewhere{}
 	}
-	c := r.change()
-	if r.machine != nil {
-		r.shelf.ops = &c.ops
-		r.row.State, r.machine = r.shelf.seal(r.machine.Encode(&r.shelf)), nil
+	return struct{}{}, err
+}
+
+func (e *Engine) orderHere(ctx context.Context, org *directory.Org, i instruction) (*store.Run, error) {
+	for {
+		o := &order{instruction: i, reply: make(chan reply, 1)}
+		e.mu.Lock()
+		if e.phase == stopped {
+			e.mu.Unlock()
+			return nil, errStopping
+		}
+		e.post(e.reach(e.tenant(org, time.Now()), i.Run), mail{order: o})
+		e.mu.Unlock()
+		select {
+		case reply := <-o.reply:
+			// A run does not begin in a turn that has mail, so one that is about to is asked again.
+			if reply.err != nil || !o.aboutToBegin {
+				return reply.row, reply.err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	r.row.StartedAt = 0
-	terms.ask(&c.ops, r.tenant.id, r.id)
-	r.requeue(now)
+}
+
+func (r *run) obey(o *order, now time.Time) {
+	if err := r.follow(o, now); err != nil {
+		o.reply <- reply{err: err}
+	} else {
+		r.change().orders = append(r.change().orders, o)
+	}
+}
+
+func (r *run) follow(o *order, now time.Time) error {
+	switch o.Verb {
+	case toCancel:
+		return r.cancelFor(o.By, now)
+	case toSuspend:
+		return r.suspend(now)
+	case toResume:
+		return r.resume(now)
+	case toRetry:
+		return r.retry(now)
+	case toAnswer:
+		if err := r.takeAnswers(now); err != nil || o.Answer == nil {
+			return err
+		}
+		return r.answer(o.Visit, *o.Answer, now)
+	case toCatchUp:
+		if r.machine != nil {
+			r.machine.Poll()
+			return nil
+		}
+		r.engine.mu.Lock()
+		defer r.engine.mu.Unlock()
+		o.aboutToBegin = r.admitted && r.engine.open.Load()
+	}
 	return nil
+}
+
+// holdPatient keeps the orders that wait for a look out of a change.
+func (r *run) holdPatient(c *change) {
+	if r.looks == 0 {
+		c.orders, r.patient = append(c.orders, r.patient...), nil
+		return
+	}
+	c.orders = slices.DeleteFunc(c.orders, func(o *order) bool {
+		if o.Verb == toCatchUp {
+			r.patient = append(r.patient, o)
+		}
+		return o.Verb == toCatchUp
+	})
 }

@@ -56,7 +56,7 @@ func (e *Engine) handOn(r *run, to int64, now time.Time) {
 		}
 	}
 	if to != 0 && slices.ContainsFunc(r.mail, func(m mail) bool { return m.letterID != 0 }) {
-		e.point(to, t, look{})
+		e.point(to, t, nudge{})
 	}
 	for _, o := range r.patient {
 		o.reply <- reply{err: &elsewhere{to}}
@@ -66,27 +66,27 @@ func (e *Engine) handOn(r *run, to int64, now time.Time) {
 		t.offer(r.id, r.saved, now)
 	}
 	if r.saved.WakeAt != 0 && !e.works() {
-		e.point(0, t, look{r.saved.WakeAt})
+		e.point(0, t, nudge{r.saved.WakeAt})
 	}
 	e.crave(t, now)
 }
 
-// A look tells a node that an org has letters for it, or a timer.
-type look struct{ WakeAt int64 }
+// A nudge tells a node that an org has letters for it, or a timer.
+type nudge struct{ WakeAt int64 }
 
-// point sends a look to a node or, for 0, to all.
-func (e *Engine) point(node int64, t *tenant, l look) {
+// point sends a nudge to a node or, for 0, to all.
+func (e *Engine) point(node int64, t *tenant, l nudge) {
 	if len(e.peers) == 0 || node == e.Cluster.ID() {
 		return
 	}
-	if data := encodeMessage(addressed[look]{t.id, l}); node == 0 {
-		e.broadcast(lookKind, data)
+	if data := encodeMessage(addressed[nudge]{t.id, l}); node == 0 {
+		e.broadcast(nudgeKind, data)
 	} else {
-		e.Cluster.Send(node, lookKind, data)
+		e.Cluster.Send(node, nudgeKind, data)
 	}
 }
 
-func (e *Engine) lookAt(t *tenant, l look, now time.Time) {
+func (e *Engine) nudged(t *tenant, l nudge, now time.Time) {
 	t.hasLetters = t.hasLetters || l.WakeAt == 0
 	t.offer(0, store.Standing{Status: store.Waiting, WakeAt: l.WakeAt}, now)
 	e.crave(t, now)

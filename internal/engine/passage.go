@@ -83,7 +83,7 @@ func (p *Passage) Deliver(ctx context.Context, runs []int64) string {
 func (e *Engine) catchUpAll(ctx context.Context, org *directory.Org, runs []int64) error {
 	var group errgroup.Group
 	for _, run := range runs {
-		group.Go(func() error { return e.CatchUp(ctx, org, run) })
+		group.Go(func() error { return e.catchUp(ctx, org, run) })
 	}
 	return group.Wait()
 }

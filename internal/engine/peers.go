@@ -28,7 +28,7 @@ const (
 	talliesKind  = "tallies"  // from the steward
 	pauseKind    = "pause"    // from the steward
 	lendKind     = "lend"     // from the steward: runs to start
-	lookKind     = "look"     // an org has letters or timers
+	nudgeKind    = "nudge"    // an org has letters or timers
 	orderKind    = "order"    // to a run's owner
 	questionKind = "question" // to the steward
 
@@ -109,7 +109,7 @@ func (e *Engine) listen() {
 		}
 	})
 	handleFor(e, lendKind, e.borrow)
-	handleFor(e, lookKind, e.lookAt)
+	handleFor(e, nudgeKind, e.nudged)
 	serve(e, orderKind, e.obeyPeer)
 	serve(e, questionKind, e.answerPeer)
 	e.Cluster.OnHint(noticesHint, e.locked(func(time.Time) {

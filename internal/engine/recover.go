@@ -91,11 +91,3 @@ func (e *Engine) restoreLimiter(now time.Time) error {
 	e.gate.limiter = flow.NewLimiter(now, rate, tasks)
 	return nil
 }
-
-// unknown has the directory read an org that another node has only just made, and
-// reports whether that failed. It tells the engine of the org, so it is called without the mutex.
-func (e *Engine) unknown(org int64) bool { return e.Directory.OrgByID(org) == nil }
-
-// tenantOf also finds an org that has been deleted, and left records behind. Under
-// the mutex it is only for an org that is not unknown.
-func (e *Engine) tenantOf(org int64) *tenant { return e.tenant(e.Directory.OrgByID(org), e.booted) }

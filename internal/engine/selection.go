@@ -25,7 +25,7 @@ type selection struct {
 	filter store.Filter
 	// from and to bound the runs' numbers, to not included.
 	from, to int64
-	// passes holds the states that each sweep takes, oldest run first.
+	// passes holds the states that each takes, oldest run first.
 	passes [][]store.Status
 
 	// These are the cursor. began is in microseconds.
@@ -73,21 +73,6 @@ func (e *Engine) selection(org *directory.Org, verb client.Verb, in client.Selec
 	return s, err
 }
 
-// idAt returns the first number that a run accepted at a time could have. The
-// time may be given as how long ago it was.
-func idAt(name, text string, now time.Time, otherwise int64) (int64, error) {
-	at, err := time.Parse(time.RFC3339, text)
-	switch ago, notDuration := time.ParseDuration(text); {
-	case text == "":
-		return otherwise, nil
-	case notDuration == nil && ago >= 0:
-		at = now.Add(-ago)
-	case err != nil:
-		return 0, problem.Invalid("%s is %.40q; it must be a time such as 2027-03-01T09:00:00Z, or how long ago, such as 2h", name, text)
-	}
-	return store.FirstID(time.UnixMicro(min(max(at.UnixMicro(), 0), now.UnixMicro()))), nil
-}
-
 // picks applies all of the filter but its states.
 func (s *selection) picks(row *store.Run) bool {
 	f := s.filter
@@ -98,7 +83,7 @@ func (s *selection) picks(row *store.Run) bool {
 // A candidate is what is kept of a row, whose state may be large.
 type candidate struct{ id, awaitedBy, endedAt int64 }
 
-// candidates reads the next page of the sweep. One that is not full is its last.
+// candidates reads the next page of the pass. One that is not full is its last.
 func (e *Engine) candidates(s *selection) (page []candidate, err error) {
 	f := s.filter
 	f.Statuses, f.Oldest, f.After, f.Limit = s.passes[s.pass], true, max(s.after, s.from-1), bulkPage

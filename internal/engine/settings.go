@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/store"
@@ -49,23 +48,4 @@ func (e *Engine) readSettings(boot bool) error {
 		return nil
 	}
 	return e.countDeferred()
-}
-
-func (e *Engine) countDeferred() error {
-	totals, err := e.Store.DeferredTotals()
-	if err != nil {
-		return err
-	}
-	totals = slices.DeleteFunc(totals, func(total store.Deferral) bool { return e.unknown(total.Org) })
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for t := range e.monitor.busy {
-		t.deliveries.backlog = 0
-	}
-	for _, total := range totals {
-		t := e.tenantOf(total.Org)
-		t.deliveries.backlog, t.deliveries.oldest = total.Events, fromMicros(total.At)
-		e.wakeDeliverer(t)
-	}
-	return nil
 }

@@ -234,3 +234,16 @@ func (s *shelf) column(data []byte) (*value.Doc, error) {
 	}
 	return s.Get(ref)
 }
+
+// outcome reads the result of the shelf's run, which has ended.
+func (s *shelf) outcome() (outcome interp.Outcome, reason string, err error) {
+	if s.row.Status == store.Completed {
+		outcome.Output, err = s.column(s.row.Result)
+		return outcome, "", err
+	}
+	data, err := s.engine.Vault.Open(s.row.Result)
+	if err != nil || s.row.Status == store.Cancelled {
+		return outcome, string(data), err
+	}
+	return outcome, "", decoding.Unmarshal(data, &outcome.Fault)
+}

@@ -48,7 +48,7 @@ func (e *Engine) Start(ctx context.Context, org *directory.Org, s Start, key str
 	if err != nil {
 		return nil, err
 	}
-	claim, first, err := e.claim([]*draft{d}, key)
+	claim, first, err := e.useKey([]*draft{d}, key)
 	if err != nil {
 		return nil, err
 	} else if first != 0 {
@@ -92,7 +92,7 @@ type acceptance struct {
 // atTheBack is the position of a run that has just joined its lane, which only the steward can count.
 const atTheBack = math.MaxInt32
 
-func (e *Engine) accept(org *directory.Org, d *draft, claim *claim, watch bool) (acceptance, error) {
+func (e *Engine) accept(org *directory.Org, d *draft, claim *keyUse, watch bool) (acceptance, error) {
 	booked, err := e.book(org, []*draft{d})
 	if err != nil {
 		return acceptance{}, err

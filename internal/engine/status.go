@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"os"
 	"strconv"
 	"time"
 
@@ -16,14 +15,12 @@ import (
 // Status returns the state of the node, with one org's counts.
 func (e *Engine) Status(org *directory.Org) (client.Status, error) {
 	status := client.Status{Version: version.String(), StartedAt: client.Time{Time: e.booted}, Workers: e.Workers()}
-	host, _ := os.Hostname() // only a label
 	backlog, pending, err := e.viewBacklog(org)
 	status.Backlog = backlog
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tenant(org, time.Now())
 	status.RateLimit, status.Throttle = e.rateLimit(), e.viewThrottle()
-	status.Nodes = []client.Node{{Name: host, StartedAt: status.StartedAt, Throttle: status.Throttle}}
 	status.Runs = client.RunCounts{
 		Pending: pending, InMemory: int64(len(t.live)), Active: e.active(t),
 		Completed: t.ended[store.Completed], Faulted: t.ended[store.Faulted], Cancelled: t.ended[store.Cancelled],

@@ -32,7 +32,7 @@ func (e *Engine) StartBatch(org *directory.Org, starts []Start, key string) ([]s
 	if err != nil || len(drafts) == 0 {
 		return []string{}, err
 	}
-	claim, first, err := e.claim(drafts, key)
+	claim, first, err := e.useKey(drafts, key)
 	if err != nil {
 		return nil, err
 	}

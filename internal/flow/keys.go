@@ -3,7 +3,6 @@ package flow
 import (
 	"hash/maphash"
 	"math"
-	"slices"
 	"time"
 )
 
@@ -80,30 +79,6 @@ func (k *Keys) Set(now time.Time, limits map[string]Limit) (changed bool) {
 		}
 	}
 	return changed
-}
-
-func (l Limit) equal(other Limit) bool {
-	return l.Rate == other.Rate && l.Concurrency == other.Concurrency && l.Adaptive == other.Adaptive &&
-		l.Paused == other.Paused && slices.Equal(l.PausedKeys, other.PausedKeys)
-}
-
-// Most is the highest cost that a limit could ever meet. A cost counts against
-// the rate or, if there is none, against the concurrency.
-func (l Limit) Most() int64 {
-	switch {
-	case l.Rate.Limit > 0:
-		return l.Rate.Limit
-	case l.Concurrency > 0:
-		return l.Concurrency
-	}
-	return math.MaxInt64
-}
-
-func (l Limit) size(cost int64) int64 {
-	if l.Rate.Limit > 0 {
-		return 1
-	}
-	return cost
 }
 
 func (r *rule) hasSlot(key string, cost int64) bool {

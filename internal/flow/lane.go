@@ -139,3 +139,14 @@ func (b *Backlog) LaneSize(lane string) int64 {
 	}
 	return 0
 }
+
+// LaneFor returns the lane in which a newcomer with some claims is least likely
+// to have to move: that of the claims which have no key or are taken up.
+func (b *Backlog) LaneFor(now time.Time, l Lane, claims []Claim) Lane {
+	for _, c := range claims {
+		if c.Key == "" || !b.Keys.opens(now, c).Equal(now) {
+			l, _ = l.With(c)
+		}
+	}
+	return l
+}

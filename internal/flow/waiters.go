@@ -34,16 +34,5 @@ func (w Waiters) Take(now time.Time, turn Turn) bool {
 	return taken
 }
 
-// LaneFor returns the lane in which a newcomer with some claims is least likely
-// to have to move: that of the claims which have no key or are taken up.
-func (b *Backlog) LaneFor(now time.Time, l Lane, claims []Claim) Lane {
-	for _, c := range claims {
-		if c.Key == "" || !b.Keys.opens(now, c).Equal(now) {
-			l, _ = l.With(c)
-		}
-	}
-	return l
-}
-
 // Any reports whether any task waits.
 func (w Waiters) Any() bool { return len(w.lanes) > 0 }

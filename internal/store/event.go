@@ -96,3 +96,14 @@ func (r *Reader) EventRuns(event int64, most int) ([]EventRun, error) {
 func (r *Reader) Listened(org int64, t topic.Topic) (bool, error) {
 	return one(r, scanValue[bool], `SELECT EXISTS (SELECT 1 FROM listeners WHERE org = ? AND topic = ?)`, org, t[:])
 }
+
+// EventSince returns the number of the event with a source and id that has come since a time, or ErrNotFound.
+func (r *Reader) EventSince(org int64, source, id string, since int64) (int64, error) {
+	return one(r, scanValue[int64], `SELECT id FROM events
+		WHERE org = ? AND source = ? AND event_id = ? AND received_at >= ? ORDER BY id DESC LIMIT 1`, org, source, id, since)
+}
+
+// EventsBelow returns the numbers of an org's events below a number, newest first.
+func (r *Reader) EventsBelow(org, below int64, most int) ([]int64, error) {
+	return all(r, scanValue[int64], `SELECT id FROM events WHERE org = ? AND id < ? ORDER BY id DESC LIMIT ?`, org, below, int64(most))
+}

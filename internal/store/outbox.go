@@ -1,6 +1,10 @@
 package store
 
-import "database/sql"
+import (
+	"database/sql"
+	"iter"
+	"math"
+)
 
 // An Outgoing is a lifecycle event, as JSON, that a sink has yet to accept.
 type Outgoing struct {
@@ -33,4 +37,21 @@ func (r *Reader) OutgoingOrgs() ([]int64, error) {
 			SELECT min(org) FROM outbox UNION ALL
 			SELECT (SELECT min(org) FROM outbox WHERE org > queued.org) FROM queued WHERE org IS NOT NULL
 		) SELECT org FROM queued WHERE org IS NOT NULL`)
+}
+
+// An OutgoingSize is the length of one queued lifecycle event.
+type OutgoingSize struct{ ID, Bytes int64 }
+
+// OutgoingSizes yields those of an org, newest first.
+func (r *Reader) OutgoingSizes(org int64) iter.Seq2[OutgoingSize, error] {
+	return paged(r, func(rows *sql.Rows) (s OutgoingSize, err error) {
+		err = rows.Scan(&s.ID, &s.Bytes)
+		return s, err
+	}, func(last OutgoingSize) []any { return []any{org, last.ID} },
+		`SELECT id, length(event) FROM outbox WHERE org = ? AND id < ? ORDER BY id DESC`, org, int64(math.MaxInt64))
+}
+
+// CountOutgoing counts an org's queued lifecycle events.
+func (r *Reader) CountOutgoing(org int64) (int64, error) {
+	return one(r, scanValue[int64], `SELECT count(*) FROM outbox WHERE org = ?`, org)
 }

@@ -3,11 +3,9 @@ package store
 import (
 	"database/sql"
 	"time"
-)
 
-// FirstID returns the lowest number that a run or an event has if it came at a
-// time or later. Numbers follow the clock, so age needs no index.
-func FirstID(at time.Time) int64 { return at.UnixMicro() << 10 }
+	"github.com/weir/weir/client"
+)
 
 // An Aged is one record that retention has looked at.
 type Aged[Key any] struct {
@@ -105,7 +103,7 @@ func (r *Reader) AgedLetters(after int64, most int) ([]Aged[int64], error) {
 }
 
 // largestBatch bounds how many runs one key has started. Their numbers are consecutive.
-const largestBatch = 10_000
+const largestBatch = client.MaxBatch
 
 // AgedKeys returns the idempotency keys after one. A key is spent if it is from before a time, and none of its runs is left.
 func (r *Reader) AgedKeys(before time.Time, after StartKey, most int) ([]Aged[StartKey], error) {

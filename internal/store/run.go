@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"iter"
+	"time"
 )
 
 // Status is a run's state. The numbers are a stored format.
@@ -174,3 +175,10 @@ func (r *Reader) HeadPlace(org int64, lane string) (int64, error) {
 func (r *Reader) Ahead(org int64, lane string, id, most int64) (int64, error) {
 	return one(r, scanValue[int64], `SELECT count(*) FROM (SELECT 1 FROM runs WHERE org = ? AND lane = ? AND id < ? LIMIT ?) AS ahead`, org, lane, id, most)
 }
+
+// FirstID returns the lowest number that a run or an event has if it came at a
+// time or later. Numbers follow the clock, so age needs no index.
+func FirstID(at time.Time) int64 { return at.UnixMicro() << 10 }
+
+// AcceptedAt undoes FirstID, in microseconds.
+func AcceptedAt(id int64) int64 { return id >> 10 }

@@ -2,11 +2,16 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
+	"net/http"
 	"sync"
+	"time"
 	"unicode/utf8"
 
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
@@ -22,15 +27,15 @@ type lockName struct {
 	key    string
 }
 
-// A claim is the sole right to use a key. A nil claim is a request without one.
-type claim struct {
+// A keyUse is the sole right to use a key. A nil one is a request without one.
+type keyUse struct {
 	store.StartKey
 	store  *store.Store
 	unlock func()
 }
 
-// claim returns the right to use a key, or the first run that it has already started.
-func (e *Engine) claim(drafts []*draft, key string) (_ *claim, first int64, err error) {
+// useKey returns the right to use a key, or the first run that it has already started.
+func (e *Engine) useKey(drafts []*draft, key string) (_ *keyUse, first int64, err error) {
 	if key == "" {
 		return nil, 0, nil
 	}
@@ -42,7 +47,7 @@ func (e *Engine) claim(drafts []*draft, key string) (_ *claim, first int64, err 
 		// Sorting the members makes a retry from a client with unordered maps the same request.
 		digest.Write(append(value.Of(d.Input.Value()).Encoded(), '\n'))
 	}
-	c := &claim{store: e.Store, StartKey: store.StartKey{Family: drafts[0].row.Family, Key: key, Digest: digest.Sum(nil)}}
+	c := &keyUse{store: e.Store, StartKey: store.StartKey{Family: drafts[0].row.Family, Key: key, Digest: digest.Sum(nil)}}
 	c.unlock = e.keys.lock(lockName{c.Family, key})
 	used, err := e.Store.StartKey(c.Family, key)
 	if errors.Is(err, store.ErrNotFound) {
@@ -69,24 +74,34 @@ func (k *keyLocks) lock(name lockName) (unlock func()) {
 	}
 }
 
-func (c *claim) remember(first int64, ops *store.Ops) {
+func (c *keyUse) remember(first int64, ops *store.Ops) {
 	if c != nil {
 		c.FirstRun = first
 		ops.PutStartKey(c.StartKey)
 	}
 }
 
-func (c *claim) release() {
+func (c *keyUse) release() {
 	if c != nil {
 		c.unlock()
 	}
 }
 
 // forestalled reports whether a commit failed because another node has just used the key.
-func (c *claim) forestalled(err error) bool {
+func (c *keyUse) forestalled(err error) bool {
 	if c == nil || !errors.Is(err, store.ErrConflict) {
 		return false
 	}
 	_, err = c.store.StartKey(c.Family, c.Key)
 	return err == nil
+}
+
+// repeated answers a start whose Idempotency-Key has started a run before. The key may have outlasted it.
+func (e *Engine) repeated(ctx context.Context, org *directory.Org, first int64, wait time.Duration) (*client.Run, error) {
+	run, err := e.Run(ctx, org, e.Name(first), wait)
+	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusNotFound {
+		return nil, problem.New(http.StatusGone, "this Idempotency-Key started the run %s, which has ended and been removed by retention; "+
+			"use a new key to run it again", e.Name(first))
+	}
+	return run, err
 }
