@@ -19,6 +19,10 @@ const (
 // one row for a run, and none rewrites more than this.
 const historyTail = 1536
 
+// timerGrain is how many microseconds late a long timer may be. Those that are due
+// together then wake in the order of their rows, which saves writing a page for each.
+const timerGrain = 4000
+
 // save seals the run's next change.
 func (t *turn) save(now time.Time) {
 	c, row := t.change(), &t.row
@@ -122,5 +126,8 @@ func (t *turn) stand(now time.Time) {
 		row.Status = store.Waiting
 	default:
 		row.Status, row.WakeAt = store.Waiting, t.wake.UnixMicro()+1
+		if t.wake.Sub(now) > linger {
+			row.WakeAt += timerGrain - 1 - (row.WakeAt-1)%timerGrain
+		}
 	}
 }

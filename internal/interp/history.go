@@ -107,6 +107,9 @@ func (r *Run) record(f *Frame, status Status, cause *fault.Fault) {
 	if status == Completed {
 		r.keep(&entry, f.output)
 	}
+	if r.history == nil && !f.HasEffect() { // such tasks come many to a commit
+		r.history = make([]Entry, 0, min(r.def.Leaves, 16))
+	}
 	r.history = append(r.history, entry)
 }
 
