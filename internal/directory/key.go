@@ -40,3 +40,12 @@ func Fits(st *store.Store, v *vault.Vault) bool {
 	}
 	return err == nil
 }
+
+// Keyed reports whether a store has been used with any key.
+func Keyed(st *store.Store) (bool, error) {
+	_, err := st.Fact(keyFact)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/directory"
+	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/vault"
 )
 
@@ -29,30 +31,36 @@ func (f *Folder) credentials(settings *config.Settings) (key []byte, token strin
 			return nil, "", err
 		}
 	}
-	if key = settings.SecretsKey; key != nil {
-		return key, token, nil
-	}
-	key = make([]byte, vault.KeySize)
-	rand.Read(key)
-	text, err := f.keep(keyFile, base64.StdEncoding.EncodeToString(key))
-	if err != nil {
-		return nil, "", err
-	}
-	key, err = f.decodeKey(text)
+	key, err = f.key(settings)
 	return key, token, err
 }
 
-// sharedKey makes no key up. Other nodes could not know it, and it would be lost
-// with a folder that nobody expects to matter.
-func (f *Folder) sharedKey(settings *config.Settings) ([]byte, error) {
+// key returns the key for secrets, which it makes if there is none.
+func (f *Folder) key(settings *config.Settings) ([]byte, error) {
 	if settings.SecretsKey != nil {
 		return settings.SecretsKey, nil
 	}
-	if text, _ := readLine(f.Path, keyFile); text != "" {
-		return f.decodeKey(text)
+	key := make([]byte, vault.KeySize)
+	rand.Read(key)
+	text, err := f.keep(keyFile, base64.StdEncoding.EncodeToString(key))
+	if err != nil {
+		return nil, err
 	}
-	return nil, errors.New("nodes that share a database need the same key for its secrets; " +
-		"make one with `openssl rand -base64 32`, keep a copy, and set it as WEIR_SECRETS_KEY on every node")
+	return f.decodeKey(text)
+}
+
+// sharedKey makes a key only for a database that has never had one.
+func (f *Folder) sharedKey(parts engine.Parts) ([]byte, error) {
+	if text, _ := readLine(f.Path, keyFile); text == "" && parts.Settings.SecretsKey == nil {
+		if keyed, err := directory.Keyed(parts.Store); err != nil {
+			return nil, err
+		} else if keyed {
+			return nil, errors.New("this node has no key for the database's secrets; " +
+				"set WEIR_SECRETS_KEY as on the other nodes, or to the contents of the first node's secrets.key")
+		}
+		parts.Log.Warn("The key for the database's secrets is only in this file; keep a copy, and give it to other nodes as WEIR_SECRETS_KEY", "file", f.KeyFile())
+	}
+	return f.key(parts.Settings)
 }
 
 func freshToken() string { return "weir_" + rand.Text() }

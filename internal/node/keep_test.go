@@ -136,3 +136,11 @@ func TestNodesShareTheAdminTokenAndListEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstNodeMakesAKeyThatTheOthersCanBeGiven(t *testing.T) {
+	db := storetest.Postgres(t)
+	first := start(t, db.URL)
+	first.awaitStatus(t, first.token, func(s *client.Status) bool { return len(s.Nodes) == 1 })
+	second := start(t, db.URL, "WEIR_SECRETS_KEY="+strings.TrimSpace(string(must(os.ReadFile(filepath.Join(first.folder, "secrets.key"))))))
+	second.awaitStatus(t, first.token, func(s *client.Status) bool { return len(s.Nodes) == 2 })
+}

@@ -72,15 +72,9 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 	var key []byte
 	var token string
 	if options.Database == "" {
-		key, token, err = options.Folder.credentials(settings)
-	} else {
-		key, err = options.Folder.sharedKey(settings)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if parts.Vault, err = vault.New(key); err != nil {
-		return nil, err
+		if key, token, err = options.Folder.credentials(settings); err != nil {
+			return nil, err
+		}
 	}
 	if err = join(&parts, options); err != nil {
 		return nil, err
@@ -92,6 +86,14 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 			parts.Store.Close()
 		}
 	}()
+	if parts.Store.Shared() {
+		if key, err = options.Folder.sharedKey(parts); err != nil {
+			return nil, err
+		}
+	}
+	if parts.Vault, err = vault.New(key); err != nil {
+		return nil, err
+	}
 	if parts.Directory, err = directory.Open(parts.Store, parts.Cluster, parts.Vault, token); err != nil {
 		return nil, err
 	}
