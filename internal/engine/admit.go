@@ -9,7 +9,7 @@ import (
 )
 
 // lineLength is how many admitted runs are kept ready in memory.
-const lineLength = 128
+const lineLength = 64
 
 // An admission is what the limits have given a run that has yet to start.
 type admission struct {
@@ -107,7 +107,7 @@ type sitting struct {
 func (e *Engine) loadBacklog(t *tenant) (err error) {
 	// Starting a run is cheaper than making its call. Unchecked, a backlog would
 	// turn into thousands of connections that only wait for a processor.
-	if t.inFlight > lineLength && e.Crowded() {
+	if t.inFlight > 2*lineLength && e.Crowded() {
 		t.breather = time.Now().Add(loadTime)
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 
 // bulkSlice is how many rows of a large batch go into one commit. Ten thousand
 // at once would hold up every other run's commit for tens of milliseconds.
-const bulkSlice = 128
+const bulkSlice = 64
 
 // An Intake is runs and events that are accepted together or not at all.
 type Intake struct {
