@@ -170,7 +170,7 @@ func TestMemoryStaysUnderItsCapWhenTimersFallDueTogether(t *testing.T) {
 		if s := home.status(); s.Runs.InMemory != 0 || s.Runs.Pending != 0 {
 			t.Fatalf("sleeping runs belong on disk: %+v", s)
 		}
-		time.Sleep(time.Hour + time.Millisecond)
+		time.Sleep(time.Hour + 10*time.Millisecond)
 		if n := home.status().Runs.InMemory; n == 0 || n > 512 {
 			t.Errorf("%d runs are in 1 MiB", n)
 		}
