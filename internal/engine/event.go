@@ -25,6 +25,12 @@ const (
 	lookBytes  = 1 << 20
 )
 
+// A run that listens on more than fewTopics asks which of them have news, up to surveyed events at a time.
+const (
+	fewTopics = 4
+	surveyed  = 1000
+)
+
 // An Event is a valid CloudEvent in its JSON form, for the log.
 type Event struct {
 	Envelope map[string]any
@@ -134,6 +140,29 @@ func (e *Engine) letLoad(ctx context.Context, org *directory.Org) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// poll has the run look for new events. A look costs a read for each topic, so
+// a thousand branches that each await a reply must not all look at every reply.
+func (r *run) poll() error {
+	if r.machine.Topics() <= fewTopics {
+		r.machine.Poll()
+		return nil
+	}
+	offers, err := r.engine.Store.Offers(r.id, r.lastOffer, surveyed)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnread, err)
+	}
+	topics := make([]topic.Topic, len(offers))
+	for i, offer := range offers {
+		topics[i], r.lastOffer = offer.Topic, offer.Event
+	}
+	if len(offers) == surveyed {
+		r.machine.Poll()
+	} else {
+		r.machine.PollTopics(topics)
+	}
+	return nil
 }
 
 type lookResult struct {

@@ -31,6 +31,10 @@ func (e *Engine) Tasks(org *directory.Org, id, cursor string) (*client.Page[clie
 	if _, err := fmt.Sscanf(cursor, "%d.%d", &from.after, &from.skip); cursor != "" && (err != nil || from.skip < 0) {
 		return nil, errCursor
 	}
+	row, outline, err := e.outline(row)
+	if err != nil {
+		return nil, err
+	}
 	s, mask, err := e.openForDisplay(row)
 	if err != nil {
 		return nil, err
@@ -38,6 +42,9 @@ func (e *Engine) Tasks(org *directory.Org, id, cursor string) (*client.Page[clie
 	entries, next, err := e.readHistory(&s, from)
 	if err != nil {
 		return nil, err
+	}
+	for i := 0; next == nil && i < len(outline.Open); i++ {
+		entries = append(entries, outline.Open[i].Entry)
 	}
 	slices.SortStableFunc(entries, func(a, b interp.Entry) int { return cmp.Compare(a.Visit, b.Visit) })
 	tasks := e.Catalog.ByID(row.Workflow).Def.Tasks
@@ -88,11 +95,7 @@ func (e *Engine) readHistory(s *shelf, at historyCursor) (page []interp.Entry, n
 			at = historyCursor{after: record.N}
 		}
 	}
-	open, err := e.underWay(s.row)
-	for _, o := range open {
-		page = append(page, o.Entry)
-	}
-	return page, nil, err
+	return page, nil, nil
 }
 
 func (e *Engine) openHistory(data []byte) ([]interp.Entry, error) {

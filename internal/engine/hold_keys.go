@@ -9,7 +9,6 @@ import (
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/flow"
-	"github.com/weir/weir/internal/interp"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -49,11 +48,8 @@ func (t *tenant) concurrencyHold(claims []flow.Claim, position int64, now time.T
 
 // limitHold explains the oldest of a run's tasks that wait for named limits.
 func (e *Engine) limitHold(org *directory.Org, row *store.Run) (*client.Hold, error) {
-	state, err := e.Vault.Open(row.State)
-	if err != nil {
-		return nil, err
-	}
-	q, err := interp.FirstRequest(state)
+	_, outline, err := e.outline(row)
+	q := outline.Oldest
 	if err != nil || q == nil {
 		return nil, err
 	}

@@ -30,9 +30,8 @@ func (r *run) announce(what string, at time.Time, outcome *interp.Outcome) {
 }
 
 func (r *run) announceOpenTasks(what string, at time.Time) {
-	state, _ := r.engine.Vault.Open(r.row.State)
-	open, _ := interp.UnderWay(state) // a run that has not started has no state, and no tasks
-	for _, task := range open {
+	outline, _ := r.shelf.outline() // the run has been decoded from it
+	for _, task := range outline.Open {
 		r.publishTask(what, task.Path, at, nil)
 	}
 }

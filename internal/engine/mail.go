@@ -114,7 +114,7 @@ func (r *run) readLetter(m mail, now time.Time) (err error) {
 	case m.letter.Kind == childEnded:
 		err = r.childEnded(m.letter, now)
 	case m.letter.Kind == newEvent:
-		r.machine.Poll()
+		err = r.poll()
 	}
 	if c := r.change(); m.letterID != 0 && err == nil {
 		c.ops.DeleteLetter(m.letterID)

@@ -9,7 +9,7 @@ import (
 )
 
 // linger is how long a run with nothing to do may stay in memory, if it will
-// wake by then or is costly to load again.
+// wake by then or is costly to load again. The costliest stay up to a minute.
 const (
 	linger       = 2 * time.Second
 	costlyToLoad = 32 << 10
@@ -87,7 +87,7 @@ func (e *Engine) rest(r *run, now time.Time) {
 	engaged := r.queued || r.saving || r.unsaved || r.admitted || len(r.calls) > 0 || r.looks > 0
 	if !engaged && (r.tickets == 0 || r.row.Status != store.Waiting) {
 		if r.restless.IsZero() {
-			r.restless = now.Add(linger)
+			r.restless = now.Add(linger * time.Duration(min(1+r.bytes/(8*costlyToLoad), 30)))
 		}
 		if r.row.Status != store.Waiting || !r.worthKeeping(r.bytes, r.restless) || !now.Before(r.restless) || e.bytes > e.Settings.MaxLiveRunMemory/2 {
 			if r.saved.Owner != 0 {

@@ -118,8 +118,7 @@ func (r *run) follow(o *order, now time.Time) error {
 		return r.answer(o.Visit, *o.Answer, now)
 	case toCatchUp:
 		if r.machine != nil {
-			r.machine.Poll()
-			return nil
+			return r.poll()
 		}
 		r.engine.mu.Lock()
 		defer r.engine.mu.Unlock()

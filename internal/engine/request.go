@@ -184,6 +184,7 @@ func (r *run) withdraw(q *interp.Request) {
 func (r *run) returnGrants() {
 	for _, f := range r.granting {
 		if f.Request != nil && f.Request.Stage == interp.Granted {
+			f.Touch()
 			r.withdraw(f.Request)
 		}
 	}

@@ -75,6 +75,7 @@ type run struct {
 	tracing  *tracing
 
 	lastAnswer int64 // the newest deferred answer that it has dealt with
+	lastOffer  int64 // the newest event that it has been polled for by topic
 }
 
 // change returns what the run's next save will commit.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -76,6 +77,7 @@ type shelf struct {
 	row    *store.Run
 	notes  notes
 	ops    *store.Ops
+	from   *store.Reader // nil for the newest state
 	blobs  map[*value.Doc]*blob
 	loaded map[int64]*value.Doc // so that one blob is one Doc
 }
@@ -87,6 +89,8 @@ type blob struct {
 
 // errUnread marks a failure to read, which may pass, as against damage, which does not.
 var errUnread = errors.New("reading the store")
+
+var errMissing = errors.New("missing from the store")
 
 func (e *Engine) openShelf(row *store.Run) (shelf, error) {
 	n, err := e.openNotes(row.Notes)
@@ -135,10 +139,17 @@ func (s *shelf) Put(doc *value.Doc) interp.Ref { return s.put(doc, false) }
 // Keep implements interp.Shelf.
 func (s *shelf) Keep(doc *value.Doc) interp.Ref { return s.put(doc, true) }
 
+// Hold implements interp.Shelf.
+func (s *shelf) Hold(doc *value.Doc) interp.Ref { return s.putApart(doc, false) }
+
 func (s *shelf) put(doc *value.Doc, keep bool) interp.Ref {
 	if doc.Length() <= interp.Inline {
 		return doc.Encoded()
 	}
+	return s.putApart(doc, keep)
+}
+
+func (s *shelf) putApart(doc *value.Doc, keep bool) interp.Ref {
 	b := s.blobs[doc]
 	if b == nil {
 		s.row.Records++
@@ -212,9 +223,9 @@ func (s *shelf) Get(ref interp.Ref) (*value.Doc, error) {
 	if doc := s.loaded[n]; doc != nil {
 		return doc, nil
 	}
-	data, err := s.engine.Store.Blob(s.row.ID, n)
+	data, err := cmp.Or(s.from, s.engine.Store.Reader).Blob(s.row.ID, n)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("the run's value %d is missing from the store", n)
+		return nil, fmt.Errorf("the run's value %d is %w", n, errMissing)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}

@@ -95,11 +95,11 @@ func (e *Engine) viewOwn(row *store.Run) (*client.Run, error) {
 		return v, err
 	}
 	if row.Status == store.Waiting {
-		open, err := e.underWay(row)
+		_, outline, err := e.outline(row)
 		if err != nil {
 			return nil, err
 		}
-		for _, o := range open {
+		for _, o := range outline.Open {
 			if o.For != "" {
 				v.WaitsFor = append(v.WaitsFor, client.Wait{Task: o.Path, For: o.For, Until: optional(o.Until), Child: e.Name(o.Child)})
 			}
@@ -120,12 +120,27 @@ func (e *Engine) openForDisplay(row *store.Run) (shelf, *vault.Mask, error) {
 	return s, s.mask(), err
 }
 
-func (e *Engine) underWay(row *store.Run) ([]interp.Open, error) {
-	state, err := e.Vault.Open(row.State)
-	if err != nil || len(state) == 0 || row.Status.Ended() {
-		return nil, err
+// outline says what a run is doing, and returns the row that it says so of. That
+// is a newer one if a commit has replaced some of the state's pages meanwhile.
+func (e *Engine) outline(row *store.Run) (*store.Run, interp.Outline, error) {
+	outline, err := (&shelf{engine: e, row: row}).outline()
+	if errors.Is(err, errMissing) {
+		err = e.Store.Glance(func(moment *store.Reader) (err error) {
+			if row, err = moment.Run(row.Org, row.ID); err == nil {
+				outline, err = (&shelf{engine: e, row: row, from: moment}).outline()
+			}
+			return err
+		})
 	}
-	return interp.UnderWay(state)
+	return row, outline, err
+}
+
+func (s *shelf) outline() (interp.Outline, error) {
+	state, err := s.engine.Vault.Open(s.row.State)
+	if err != nil || len(state) == 0 || s.row.Status.Ended() {
+		return interp.Outline{}, err
+	}
+	return interp.OutlineOf(state, s)
 }
 
 func viewFault(mask *vault.Mask, f *fault.Fault) *client.Fault {

@@ -56,6 +56,7 @@ func (r *Run) Answer(visit uint64, answer Answer, now time.Time) error {
 	if slices.ContainsFunc(a.Answers, func(earlier Answer) bool { return earlier.By == answer.By }) {
 		return ErrAnsweredTwice
 	}
+	f.Touch()
 	answer.At = now.UnixMicro()
 	a.Answers = append(a.Answers, answer)
 	choice, closed := a.decide()

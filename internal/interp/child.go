@@ -10,6 +10,7 @@ import (
 // Adopt names the run that was made for a StartChild or a Detach.
 func (r *Run) Adopt(visit uint64, child int64, now time.Time) {
 	f := r.awaiting[visit]
+	f.Touch()
 	f.Child = child
 	if f.task.Body.(*workflow.Action).Detached {
 		r.Deliver(visit, effect.Result{Output: f.input}, now)

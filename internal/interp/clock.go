@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/weir/weir/internal/fault"
@@ -37,6 +36,25 @@ type Outlook struct {
 	Queued bool
 }
 
+// A prospect is the Outlook of some frames and all under them.
+type prospect struct {
+	wake               instant
+	busy, held, queued bool
+	// free says that limits do not hold all the work.
+	free bool
+}
+
+func (p *prospect) wakeAt(t instant) {
+	if t != 0 && (p.wake == 0 || t < p.wake) {
+		p.wake = t
+	}
+}
+
+func (p *prospect) add(other prospect) {
+	p.wakeAt(other.wake)
+	p.busy, p.held, p.queued, p.free = p.busy || other.busy, p.held || other.held, p.queued || other.queued, p.free || other.free
+}
+
 // Settle is called when the run has gone as far as it may. It stops the clocks
 // of tasks whose work is all held by limits: that time is not their doing.
 func (r *Run) Settle(now time.Time) Outlook {
@@ -44,43 +62,58 @@ func (r *Run) Settle(now time.Time) Outlook {
 		return Outlook{}
 	}
 	r.setClock(now)
-	outlook := Outlook{Busy: r.agenda.Len() > 0}
-	var wake instant
-	r.settle(r.root, &outlook, &wake)
-	outlook.Wake = wake.time()
-	return outlook
+	p := r.settle(r.root)
+	return Outlook{Wake: p.wake.time(), Busy: p.busy || r.agenda.Len() > 0, Held: p.held, Queued: p.queued}
 }
 
-func (r *Run) settle(f *Frame, outlook *Outlook, wake *instant) (held bool) {
-	held = f.Phase == ready || len(f.kids) > 0
-	for _, kid := range f.kids {
-		held = r.settle(kid, outlook, wake) && held
-	}
+func (r *Run) settle(f *Frame) prospect {
+	p := r.settleKids(f)
 	if f.Phase == ready {
-		f.ReadyAt = cmp.Or(f.ReadyAt, r.now)
-		outlook.Held, outlook.Queued = outlook.Held || !f.isQueued(), outlook.Queued || f.isQueued()
-		if f.Pushback != nil && (*wake == 0 || f.Pushback.GiveUp < *wake) {
-			*wake = f.Pushback.GiveUp
+		if f.ReadyAt == 0 {
+			f.Touch()
+			f.ReadyAt = r.now
 		}
+		if p.held, p.queued = !f.isQueued(), f.isQueued(); f.Pushback != nil {
+			p.wakeAt(f.Pushback.GiveUp)
+		}
+	} else if len(f.kids) == 0 {
+		p.free = true
 	}
-	outlook.Busy = outlook.Busy || f.Phase == calling || f.feed.looking
-	clocks := [3]instant{f.Deadline, f.WakeAt}
-	if f.Try != nil {
-		clocks[2] = f.Try.AttemptEnd
-	}
-	if held && f != r.root {
+	p.busy = p.busy || f.Phase == calling || f.feed.looking
+	if !p.free && f != r.root {
 		if f.HeldSince == 0 && (f.Deadline != 0 || f.Try != nil) {
+			f.Touch()
 			f.HeldSince = r.now
 		}
-		return true
+		return p
 	}
 	r.unhold(f)
-	for _, t := range clocks {
-		if t != 0 && (*wake == 0 || t < *wake) {
-			*wake = t
-		}
+	p.wakeAt(f.Deadline)
+	if p.wakeAt(f.WakeAt); f.Try != nil {
+		p.wakeAt(f.Try.AttemptEnd)
 	}
-	return held
+	return p
+}
+
+func (r *Run) settleKids(f *Frame) (sum prospect) {
+	if !f.paged() {
+		return r.settleAll(f.kids)
+	}
+	for _, p := range f.pages {
+		if !p.settled {
+			p.prospect = r.settleAll(p.kids)
+			p.settled = true
+		}
+		sum.add(p.prospect)
+	}
+	return sum
+}
+
+func (r *Run) settleAll(frames []*Frame) (sum prospect) {
+	for _, f := range frames {
+		sum.add(r.settle(f))
+	}
+	return sum
 }
 
 // unhold starts f's clocks again.
@@ -88,6 +121,7 @@ func (r *Run) unhold(f *Frame) {
 	if f.HeldSince == 0 {
 		return
 	}
+	f.Touch()
 	clocks := []*instant{&f.Deadline}
 	if f.Try != nil {
 		clocks = append(clocks, &f.Try.AttemptEnd, &f.Try.RetryEnd)
@@ -103,17 +137,31 @@ func (r *Run) unhold(f *Frame) {
 // Tick fires the timeouts and ends the waits that are due, outermost first.
 func (r *Run) Tick(now time.Time) {
 	r.setClock(now)
-	var due []*Frame
-	r.root.walk(func(f *Frame) {
-		if f.HeldSince == 0 && (r.passed(f.Deadline) || r.passed(f.WakeAt) || f.Try != nil && r.passed(f.Try.AttemptEnd)) || f.Phase == ready && f.Pushback != nil {
-			due = append(due, f)
-		}
-	})
-	for _, f := range due {
+	for _, f := range r.due(nil, r.root) {
 		if r.outcome == nil && !f.gone {
+			f.Touch()
 			r.fire(f)
 		}
 	}
+}
+
+// due appends the frames whose time has come, among some and all under them.
+func (r *Run) due(due []*Frame, frames ...*Frame) []*Frame {
+	for _, f := range frames {
+		if f.HeldSince == 0 && (r.passed(f.Deadline) || r.passed(f.WakeAt) || f.Try != nil && r.passed(f.Try.AttemptEnd)) ||
+			f.Phase == ready && f.Pushback != nil && r.passed(f.Pushback.GiveUp) {
+			due = append(due, f)
+		}
+		if f.pages == nil {
+			due = r.due(due, f.kids...)
+		}
+		for _, p := range f.pages {
+			if !p.settled || r.passed(p.wake) {
+				due = r.due(due, p.kids...)
+			}
+		}
+	}
+	return due
 }
 
 func (r *Run) passed(t instant) bool { return t != 0 && t <= r.now }

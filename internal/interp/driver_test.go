@@ -238,10 +238,14 @@ type shelf struct {
 func (s *shelf) Keep(doc *value.Doc) interp.Ref { return s.Put(doc) }
 
 func (s *shelf) Put(doc *value.Doc) interp.Ref {
-	text := doc.Encoded()
-	if len(text) <= interp.Inline {
-		return text
+	if doc.Length() <= interp.Inline {
+		return doc.Encoded()
 	}
+	return s.Hold(doc)
+}
+
+func (s *shelf) Hold(doc *value.Doc) interp.Ref {
+	text := doc.Encoded()
 	if s.refs == nil {
 		s.refs = map[*value.Doc]interp.Ref{}
 	}

@@ -23,6 +23,8 @@ type Ref []byte
 type Shelf interface {
 	// Put stores a value for as long as the run's state holds it.
 	Put(*value.Doc) Ref
+	// Hold is Put for bytes that are stored apart however few they are, and need not be JSON.
+	Hold(*value.Doc) Ref
 	// Keep stores a value for as long as the run is kept.
 	Keep(*value.Doc) Ref
 	Get(Ref) (*value.Doc, error)
@@ -47,19 +49,28 @@ type frameRecord struct {
 	Results []slot         `cbor:"43,keyasint,omitempty"`
 	Events  []slot         `cbor:"44,keyasint,omitempty"`
 	Kids    []*frameRecord `cbor:"45,keyasint,omitempty"`
+	// Pages stand in for Kids. Each is a pageRecord of Span slots.
+	Pages []Ref `cbor:"46,keyasint,omitempty"`
+	Span  int   `cbor:"47,keyasint,omitempty"`
+}
+
+// A pageRecord has Values of its own, so that it stays right whatever happens outside it.
+type pageRecord struct {
+	Values []Ref          `cbor:"1,keyasint,omitempty"`
+	Kids   []*frameRecord `cbor:"2,keyasint"`
 }
 
 func (f *Frame) docs() [4]**value.Doc { return [4]**value.Doc{&f.raw, &f.input, &f.output, &f.items} }
 
 // Encode returns the run's state.
 func (r *Run) Encode(shelf Shelf) []byte {
-	w := writer{shelf: shelf, slots: map[*value.Doc]slot{nil: 0, r.input: 1}}
+	w := writer{shelf: shelf, input: r.input, slots: firstSlots(r.input)}
 	record := runRecord{runState: r.runState, Context: w.slot(r.context), Root: w.frame(r.root)}
 	record.Values = w.values
 	return appendCBOR([]byte{stateVersion}, &record)
 }
 
-func appendCBOR[T runRecord | Entry](dst []byte, record *T) []byte {
+func appendCBOR[T runRecord | pageRecord | Entry](dst []byte, record *T) []byte {
 	buffer := bytes.NewBuffer(slices.Grow(dst, 256))
 	if err := cbor.MarshalToBuffer(record, buffer); err != nil {
 		panic(err) // these types always encode
@@ -67,16 +78,25 @@ func appendCBOR[T runRecord | Entry](dst []byte, record *T) []byte {
 	return buffer.Bytes()
 }
 
+// A writer makes one record: the state, or a page.
 type writer struct {
 	shelf  Shelf
+	input  *value.Doc
 	slots  map[*value.Doc]slot
 	values []Ref
+	inPage bool
+	held   []holding
 }
+
+func firstSlots(input *value.Doc) map[*value.Doc]slot { return map[*value.Doc]slot{nil: 0, input: 1} }
 
 func (w *writer) slot(doc *value.Doc) slot {
 	s, ok := w.slots[doc]
 	if !ok {
-		w.values = append(w.values, w.shelf.Put(doc))
+		ref := w.shelf.Put(doc)
+		if w.values = append(w.values, ref); w.inPage && doc.Length() > Inline {
+			w.held = append(w.held, holding{doc, ref})
+		}
 		s = slot(len(w.values) + 1)
 		w.slots[doc] = s
 	}
@@ -98,8 +118,35 @@ func (w *writer) frame(f *Frame) *frameRecord {
 	for i, doc := range f.docs() {
 		record.Docs[i] = w.slot(*doc)
 	}
-	for _, kid := range f.kids {
-		record.Kids = append(record.Kids, w.frame(kid))
+	if !f.paged() {
+		record.Kids = w.frames(f.kids)
+		return record
+	}
+	record.Span, record.Pages = f.span, make([]Ref, len(f.pages))
+	for i, p := range f.pages {
+		record.Pages[i] = w.page(p)
 	}
 	return record
+}
+
+func (w *writer) frames(frames []*Frame) (records []*frameRecord) {
+	for _, f := range frames {
+		records = append(records, w.frame(f))
+	}
+	return records
+}
+
+func (w *writer) page(p *page) Ref {
+	// The shelf lets go of what it is not given again, and a value gets a new Ref when history keeps it.
+	if p.stored == nil || slices.ContainsFunc(p.held, func(h holding) bool { return !bytes.Equal(w.shelf.Hold(h.doc), h.ref) }) {
+		inner := writer{shelf: w.shelf, input: w.input, slots: firstSlots(w.input), inPage: true}
+		record := pageRecord{Kids: inner.frames(p.kids)}
+		record.Values = inner.values
+		p.stored, p.held = value.Trusted(appendCBOR(nil, &record)), inner.held
+	}
+	ref := w.shelf.Hold(p.stored)
+	if w.inPage {
+		w.held = append(append(w.held, p.held...), holding{p.stored, ref})
+	}
+	return ref
 }

@@ -58,6 +58,7 @@ func (r *Run) abandon(f, failed *Frame, cause *fault.Fault) {
 	for _, kid := range f.kids {
 		r.abandon(kid, failed, cause)
 	}
+	f.Touch()
 	r.letGo(f, cause)
 	r.release(f)
 	switch {
@@ -74,7 +75,7 @@ func (r *Run) abandonKids(f, failed *Frame, cause *fault.Fault) {
 		r.abandon(kid, failed, cause)
 		kid.walk(func(f *Frame) { f.gone = true })
 	}
-	f.kids = nil
+	f.kids, f.pages = nil, nil
 }
 
 // release gives up what f itself awaits from outside.

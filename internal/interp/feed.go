@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,14 +29,37 @@ type Event struct {
 }
 
 // Poll says that there may be new events.
-func (r *Run) Poll() {
+func (r *Run) Poll() { r.stir(slices.Collect(maps.Values(r.awaiting))) }
+
+// Topics counts those that the run listens on.
+func (r *Run) Topics() int { return len(r.hearing) }
+
+// PollTopics says that there may be new events, on these topics only.
+func (r *Run) PollTopics(topics []topic.Topic) {
+	var listeners []*Frame
+	for _, t := range topics {
+		listeners = append(listeners, r.hearing[t]...)
+	}
+	r.stir(listeners)
+}
+
+func (r *Run) stir(frames []*Frame) {
+	frames = slices.DeleteFunc(frames, func(f *Frame) bool { return f.Phase != listening })
 	// Of two tasks that want one event, the one that has listened longest gets it.
-	for _, visit := range slices.Sorted(maps.Keys(r.awaiting)) {
-		if f := r.awaiting[visit]; f.Phase == listening {
-			if f.feed.stale = true; len(f.kids) == 0 {
-				r.schedule(f)
-			}
+	slices.SortFunc(frames, func(a, b *Frame) int { return cmp.Compare(a.Visit, b.Visit) })
+	for _, f := range frames {
+		if f.feed.stale = true; len(f.kids) == 0 {
+			r.schedule(f)
 		}
+	}
+}
+
+func (r *Run) tune(f *Frame) {
+	if r.hearing == nil {
+		r.hearing = map[topic.Topic][]*Frame{}
+	}
+	for _, t := range f.Listen.Topics {
+		r.hearing[t] = append(r.hearing[t], f)
 	}
 }
 
@@ -54,12 +78,16 @@ func (r *Run) subscribe(f *Frame, topics []topic.Topic) {
 	}
 	for _, t := range s.Topics {
 		r.command(Unsubscribe{f.Visit, t})
+		if r.hearing[t] = slices.DeleteFunc(r.hearing[t], func(other *Frame) bool { return other == f }); len(r.hearing[t]) == 0 {
+			delete(r.hearing, t)
+		}
 	}
 	for _, t := range topics {
 		r.command(Subscribe{f.Visit, t})
 	}
 	s.Skipped = s.Skipped || s.Topics != nil
 	s.Topics, f.feed.events, f.feed.stale = topics, nil, true
+	r.tune(f)
 }
 
 func (r *Run) remember(f *Frame, event int64) {

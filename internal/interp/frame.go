@@ -41,7 +41,10 @@ type Frame struct {
 	jump               *workflow.Task
 
 	feed      feed
-	place     int // in the parent's kids
+	place     int     // in the parent's kids
+	page      *page   // of the parent's, if it has any
+	pages     []*page // by number
+	span      int     // the slots that one page covers
 	scheduled bool
 	gone      bool
 }
@@ -139,12 +142,16 @@ func (r *Run) spawn(f *Frame, task *workflow.Task, slot int, input *value.Doc) *
 
 func (f *Frame) adopt(kid *Frame) {
 	kid.parent, kid.place = f, len(f.kids)
-	f.kids = append(f.kids, kid)
+	if f.kids = append(f.kids, kid); f.pages != nil {
+		f.file(kid)
+	}
 }
 
-// detach takes f out of the tree in constant time.
+// detach takes f out of the tree without going through all its siblings.
 func (f *Frame) detach() {
-	f.gone = true
+	if f.gone = true; f.page != nil {
+		f.parent.unfile(f)
+	}
 	kids := f.parent.kids
 	last := len(kids) - 1
 	kids[f.place], kids[last].place = kids[last], f.place

@@ -120,6 +120,7 @@ func (r *Run) Refuse(f *Frame, cause *fault.Fault, now time.Time) {
 // Queue parks a ready leaf behind a limit, until Unqueue.
 func (r *Run) Queue(f *Frame, limit string, now time.Time) {
 	r.setClock(now)
+	f.Touch()
 	f.Request.Stage, f.ReadyAt, f.HeldBy = Queued, cmp.Or(f.ReadyAt, r.now), limit
 	r.index(f)
 }
@@ -138,6 +139,7 @@ func (r *Run) Unqueue(id, round int64) *Frame {
 		return nil
 	}
 	delete(r.queued, id)
+	f.Touch()
 	f.Request.Stage = Unasked
 	return f
 }
@@ -159,7 +161,7 @@ func (r *Run) PushBack(visit uint64, cause *fault.Fault, giveUpAfter time.Durati
 		return
 	}
 	r.setClock(now)
-	if cause != nil {
+	if f.Touch(); cause != nil {
 		if f.Pushback == nil {
 			f.Pushback = &pushback{GiveUp: r.now.add(giveUpAfter)}
 		}
@@ -185,6 +187,7 @@ func (r *Run) givesUp(f *Frame) bool {
 // reclaim releases what a request has, and keeps its place for asking again.
 func (r *Run) reclaim(f *Frame) {
 	if q := f.Request; q != nil && q.Stage != Unasked {
+		f.Touch()
 		r.command(Release{Request: *q})
 		delete(r.queued, q.ID)
 		q.Stage, q.Holds = Unasked, nil

@@ -14,6 +14,7 @@ func (r *Run) Resume(now time.Time) {
 	r.setClock(now)
 	r.root.walk(func(f *Frame) {
 		if f.Phase == calling {
+			f.Touch()
 			r.record(f, Interrupted, nil)
 			f.Phase, f.Deadline = ready, 0
 		}
@@ -41,7 +42,10 @@ func (r *Run) rebuild() {
 			r.index(f)
 		case f.Phase == ready:
 			r.ready.PushBack(f)
-		case f.Phase == listening, f.Phase == parked && f.HasEffect():
+		case f.Phase == listening:
+			r.await(f)
+			r.tune(f)
+		case f.Phase == parked && f.HasEffect():
 			r.await(f)
 		case f.Phase <= failing && len(f.kids) == 0, f.Phase == running && f.Turn != 0:
 			r.schedule(f)
@@ -55,11 +59,11 @@ func (r *Run) rebuild() {
 // retry policies start afresh.
 func (r *Run) Retry(now time.Time) {
 	r.setClock(now)
-	r.outcome, r.awaiting = nil, nil
+	r.outcome, r.awaiting, r.hearing = nil, nil, nil
 	r.agenda.Clear()
 	r.ready.Clear()
 	r.root.walk(func(f *Frame) {
-		if f.Failed {
+		if f.Touch(); f.Failed {
 			f.Retried++
 		}
 		f.HeldSince, f.scheduled, f.feed = 0, false, feed{}

@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/topic"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/workflow"
 )
@@ -51,11 +52,12 @@ type Run struct {
 	root    *Frame
 	outcome *Outcome
 
-	agenda   deque.Deque[*Frame] // frames with a step to take
-	ready    deque.Deque[*Frame] // leaves that the caller has not yet collected
-	awaiting map[uint64]*Frame   // by visit: leaves that expect something from outside
-	queued   map[int64]*Frame    // by request: leaves that wait for named limits
-	heard    map[int64]bool      // events consumed since the run was decoded
+	agenda   deque.Deque[*Frame]      // frames with a step to take
+	ready    deque.Deque[*Frame]      // leaves that the caller has not yet collected
+	awaiting map[uint64]*Frame        // by visit: leaves that expect something from outside
+	queued   map[int64]*Frame         // by request: leaves that wait for named limits
+	hearing  map[topic.Topic][]*Frame // the listeners on each topic
+	heard    map[int64]bool           // events consumed since the run was decoded
 	turns    uint64
 	commands []Command
 	history  []Entry
@@ -110,6 +112,7 @@ func (r *Run) Step(now time.Time) bool {
 			continue
 		}
 		r.setClock(now)
+		f.Touch()
 		if err := r.step(f); err != nil {
 			r.fail(f, asFault(err), 0)
 		}
@@ -136,6 +139,7 @@ func (r *Run) CanStart(f *Frame) bool {
 // Start starts a ready leaf. That is what one permit buys.
 func (r *Run) Start(f *Frame, now time.Time) {
 	r.setClock(now)
+	f.Touch()
 	if err := r.startLeaf(f); err != nil {
 		r.fail(f, asFault(err), 0)
 	}
@@ -178,7 +182,7 @@ func (r *Run) Commands() []Command {
 func (r *Run) command(c Command) { r.commands = append(r.commands, c) }
 
 func (r *Run) schedule(f *Frame) {
-	if !f.scheduled {
+	if f.Touch(); !f.scheduled {
 		f.scheduled = true
 		r.enqueue(&r.agenda, f)
 	}

@@ -55,6 +55,28 @@ func TestWhatALoopStoresDoesNotGrowWithItsItems(t *testing.T) {
 	}
 }
 
+func TestOneResultOfAWideLoopRewritesLittleOfIt(t *testing.T) {
+	source := `do: [{l: {for: {in: '[range(.)]'}, metadata: {weir: {parallel: 100000}}, do: [{w: {wait: '${ "PT\($index * 7919 % $workflow.input + 1)S" }'}}, {a: {GET(a)}}]}}]`
+	perItem := func(items int) int {
+		d, stored, written := newDriver(t, compile(t, source), strconv.Itoa(items)), 0, 0
+		d.patience *= items
+		d.crashes = func() bool {
+			if len(d.sent) == stored {
+				return false
+			}
+			stored, written = len(d.sent), written+len(d.run.Encode(&d.shelf))
+			return stored%(items/4) == 0 // a load leaves the pages as they are
+		}
+		if d.drive(); stored < items || d.run.Outcome().Fault != nil {
+			t.Fatalf("%d calls for %d items, and then %.80s", stored, items, d.outcome())
+		}
+		return (written + d.shelf.written) / items
+	}
+	if few, many := perItem(400), perItem(4000); many > 2*few || many > 4<<10 {
+		t.Errorf("each of 400 items writes %d bytes, and each of 4,000 writes %d", few, many)
+	}
+}
+
 // BenchmarkWidth shows a cost per item that stays level as the items multiply.
 func BenchmarkWidth(b *testing.B) {
 	measure := func(name string, items int, source string) {

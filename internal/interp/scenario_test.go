@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/interp"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/workflow"
 )
@@ -59,6 +60,7 @@ func check(t *testing.T, scenarios []scenario) {
 			s.expect(t, calm)
 			if !t.Failed() {
 				t.Run("with crashes", func(t *testing.T) { s.disturb(t, def, calm) })
+				t.Run("in pages", func(t *testing.T) { s.page(t, def) })
 			}
 		})
 	}
@@ -109,5 +111,26 @@ func (s scenario) disturb(t *testing.T, def *workflow.Definition, calm *driver) 
 	for seed := range 10 {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		same("with seed", seed, func(*driver) bool { return random.IntN(4) == 0 })
+	}
+}
+
+// page stores every task in a page, and checks after each call that no page has missed a change.
+func (s scenario) page(t *testing.T, def *workflow.Definition) {
+	interp.PageEverything(t)
+	for seed := range 4 {
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		audit := func(d *driver) bool {
+			if path := d.run.StalePage(&d.shelf); path != "" {
+				t.Fatalf("after call %d with seed %d, the page of %s is stale", d.calls, seed, path)
+			}
+			if len(d.ready) == 0 { // or else its wait would count as held
+				d.run.Settle(d.now)
+			}
+			d.run.Encode(&d.shelf)
+			return seed > 0 && random.IntN(4) == 0
+		}
+		d := s.play(t, def, audit)
+		audit(d)
+		s.expect(t, d)
 	}
 }

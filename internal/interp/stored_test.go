@@ -53,13 +53,13 @@ func golden(t *testing.T, name string, got []byte) []byte {
 func TestStoredStateKeepsItsFormat(t *testing.T) {
 	calm, state, _ := midway(t)
 	state = golden(t, "state.cbor", state)
-	open, err := interp.UnderWay(state)
+	outline, err := interp.OutlineOf(state, &calm.shelf)
 	if err != nil {
 		t.Fatal(err)
 	}
 	d := newDriver(t, calm.def, `{"order":7}`)
 	var waits []string
-	for _, o := range open {
+	for _, o := range outline.Open {
 		switch o.For {
 		case "approval":
 			d.asked = o.Visit

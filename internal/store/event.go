@@ -66,6 +66,23 @@ func (r *Reader) Unheard(org int64, t topic.Topic, run, after int64, most int) (
 		org, t[:], after, run, int64(Offered), int64(most))
 }
 
+// An Offer is one topic of an event that a run listened for, and has not consumed.
+type Offer struct {
+	Event int64
+	Topic topic.Topic
+}
+
+// Offers returns a run's oldest after an event.
+func (r *Reader) Offers(run, after int64, most int) ([]Offer, error) {
+	return all(r, func(rows *sql.Rows) (o Offer, err error) {
+		var t []byte
+		err = rows.Scan(&o.Event, &t)
+		copy(o.Topic[:], t)
+		return o, err
+	}, `SELECT r.event, t.topic FROM event_runs r JOIN event_topics t ON t.event = r.event
+		WHERE r.run = ? AND r.outcome = 0 AND r.event > ? ORDER BY r.event LIMIT ?`, run, after, int64(most))
+}
+
 const selectEvent = `SELECT id, org, source, event_id, received_at, notes, data FROM events `
 
 func scanEvent(rows *sql.Rows) (*Event, error) {

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
 	"sync"
 )
@@ -111,6 +112,18 @@ func (s *Store) Snapshot(read func(*Reader) error) error {
 	defer s.mu.Unlock()
 	file := s.writer.(File)
 	return file.Transact(func() error { return readOn(file.Conn(), false, read) })
+}
+
+// Glance is Snapshot for a function that only reads, and holds up no commit.
+func (s *Store) Glance(read func(*Reader) error) error {
+	if s.Shared() {
+		return s.sharedSnapshot(read)
+	}
+	tx, err := s.db.(*sql.DB).Begin()
+	if err != nil {
+		return unavailable(err)
+	}
+	return errors.Join(read(&Reader{db: tx}), tx.Rollback())
 }
 
 // nullable stores a zero as NULL, which keeps the row out of a partial index.
