@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -143,5 +142,5 @@ func (f *file) Close() error {
 	for b := range f.backups {
 		_ = f.endBackup(b) // its caller finds the store closed
 	}
-	return errors.Join(f.closeLog(), f.close())
+	return f.closeLog()
 }

@@ -81,7 +81,7 @@ func inspectFiles(path string) (int64, error) {
 	if err != nil && !lacksLog {
 		return 0, err
 	}
-	needsLog := binary.BigEndian.Uint32(header[60:]) != 0
+	needsLog := isMarked(header)
 	switch whole := int64(binary.BigEndian.Uint16(header[16:])) * int64(binary.BigEndian.Uint32(header[28:])); {
 	case size == 0:
 		return 0, damaged(path, "it is empty")

@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"errors"
+	"os"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -23,13 +25,12 @@ const (
 
 // A log is the state of the checkpoints. SQLite's own would stop the writer for
 // the whole copy, and never end while readers overlap.
-//
-// They also make a lost log known. The database's user_version is 1 in all that
-// Weir's checkpoints copy, and 0 in the log that follows. So the file alone says
-// 1 just while it lacks commits: closing it, in any program, copies the 0.
 type log struct {
 	path   string // of the database
 	copier *conn
+	// The fence and the raw file are for the mark.
+	fence *conn
+	raw   *os.File
 	// copied is open while the copier works, and nil between checkpoints.
 	copied chan struct{}
 	begun  bool
@@ -42,9 +43,6 @@ func (f *file) watchLog() {
 	pages, _ := f.checkpoint(sqlite3.SQLITE_CHECKPOINT_NOOP) // only counts
 	switch {
 	case pages >= f.log.overdue:
-		if f.log.copied == nil {
-			f.mark(true)
-		}
 		f.restartLog(longWait)
 	case pages >= f.log.due:
 		f.beginCheckpoint()
@@ -62,7 +60,7 @@ func (f *file) copyLog() {
 	var copied chan struct{}
 	f.between(func() {
 		if !f.closed {
-			f.mark(true)
+			f.raiseFence()
 			copied = make(chan struct{})
 			f.log.copied = copied
 		}
@@ -70,7 +68,7 @@ func (f *file) copyLog() {
 	if copied == nil {
 		return
 	}
-	_, _ = f.log.copier.checkpoint(sqlite3.SQLITE_CHECKPOINT_PASSIVE) // what it leaves is copied below
+	f.copyToFence()
 	close(copied)
 	f.between(func() {
 		if f.log.begun = false; f.log.copied == copied {
@@ -83,13 +81,15 @@ func (f *file) copyLog() {
 // If readers or a full disk prevent that, the log grows until the next try.
 func (f *file) restartLog(tries int) {
 	f.awaitCopier()
+	f.raiseFence()
+	f.copyToFence()
 	f.bePatient(readerWait)
 	_, err := f.checkpoint(sqlite3.SQLITE_CHECKPOINT_RESTART)
 	for left := tries - 1; left > 0 && hasCode(err, sqlite3.SQLITE_BUSY); left-- {
 		_, err = f.checkpoint(sqlite3.SQLITE_CHECKPOINT_RESTART)
 	}
 	f.bePatient(busyTimeout)
-	f.mark(false)
+	f.mark()
 	if err == nil {
 		f.log.due, f.log.overdue = usualLog, longLog
 		return
@@ -107,19 +107,31 @@ func (f *file) awaitCopier() {
 	}
 }
 
-// mark says whether the database needs its log. A full disk may prevent that, and must not stop a boot.
-func (f *file) mark(needsLog bool) {
-	if needsLog {
-		_ = f.exec("PRAGMA user_version = 1")
-	} else {
-		_ = f.exec("PRAGMA user_version = 0")
+func (f *file) openLog() (err error) {
+	pragmas := append([]string{"journal_mode(wal)"}, durable...)
+	if f.log.copier, err = dial(f.log.path, pragmas...); err == nil {
+		f.log.fence, err = dial(f.log.path, pragmas...)
 	}
+	if err == nil {
+		f.log.raw, err = os.OpenFile(f.log.path, os.O_WRONLY, 0)
+	}
+	return err
 }
 
-func (f *file) closeLog() error {
+// closeLog closes the writer's connection too, and before the raw file: closing
+// any descriptor of a file gives up all the process's locks on it.
+func (f *file) closeLog() (err error) {
 	f.awaitCopier()
 	if marked, _ := f.number("PRAGMA user_version"); marked != 0 {
-		f.mark(false)
+		f.logUnmarked()
 	}
-	return f.log.copier.close()
+	for _, c := range []*conn{f.log.copier, f.log.fence, f.conn} {
+		if c != nil {
+			err = errors.Join(err, c.close())
+		}
+	}
+	if f.log.raw != nil {
+		err = errors.Join(err, f.log.raw.Close())
+	}
+	return err
 }

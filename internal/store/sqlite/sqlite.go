@@ -59,7 +59,6 @@ func Open(ctx context.Context, path string) (*store.Store, error) {
 		return nil, err
 	}
 	f.between = st.Between
-	f.mark(true)
 	f.restartLog(briefWait)
 	return st, nil
 }
@@ -102,8 +101,8 @@ func openFile(ctx context.Context, path string) (*file, error) {
 	if f.conn, err = attach(pool); err != nil {
 		return nil, err
 	}
-	if f.log.copier, err = dial(path, append([]string{"journal_mode(wal)"}, durable...)...); err != nil {
-		return nil, errors.Join(err, f.close())
+	if err := f.openLog(); err != nil {
+		return nil, errors.Join(err, f.closeLog())
 	}
 	return f, nil
 }

@@ -152,6 +152,42 @@ func TestADamagedStoreIsRefusedAndLeftUntouched(t *testing.T) {
 	})
 }
 
+func TestAKillAtEachStepOfACheckpointTellsAFoldedLogFromALostOne(t *testing.T) {
+	st, path := newStore(t)
+	check(st.Close())
+	f := must(openFile(t.Context(), path))
+	defer f.Close()
+	f.restartLog(briefWait)
+	var commits int64
+	commitAndKill := func() {
+		commits++
+		check(f.exec(`INSERT INTO outbox (org, event) VALUES (1, ?)`, make([]byte, 20*pageSize)))
+		lost, folded := killed(t, path), killed(t, path)
+		check(os.Remove(lost + "-wal"))
+		refused(t, lost, "-wal, which is missing")
+
+		number(folded, `SELECT count(*) FROM outbox`)
+		if _, err := os.Stat(folded + "-wal"); err == nil {
+			t.Fatal("the log is still there")
+		}
+		st, err := Open(t.Context(), folded)
+		if err != nil {
+			t.Fatalf("after commit %d: %v", commits, err)
+		}
+		defer st.Close()
+		if kept := must(st.CountOutgoing(1)); kept != commits {
+			t.Errorf("%d of %d commits are left", kept, commits)
+		}
+	}
+	f.between = func(work func()) {
+		commitAndKill()
+		work()
+		commitAndKill()
+	}
+	f.copyLog()
+	f.copyLog()
+}
+
 func TestABadPageOfALargeStoreIsFound(t *testing.T) {
 	st, path := newStore(t)
 	addRuns(st, 1, smallStore/2000, 2000)
