@@ -11,6 +11,14 @@ func (s *server) eventRoutes() {
 	publish := withBody(describe("publishEvents", "POST /v1/events", "Send CloudEvents, all or none"),
 		"One event, an array of up to 1,000, or the data of an event whose attributes are in ce- headers.", client.EventType, client.EventBatchType, "*/*")
 	route(s, directory.NeedTrigger, deferrable(publish), func(v *visit, _ *struct{}) (*varied[*client.Delivery], error) {
+		// In binary mode the headers are an event that lacks only its data.
+		if v.request.Header.Get("Ce-Type") != "" {
+			if heads, err := cloudevent.Read(v.request.Header, nil); err == nil {
+				if err := s.Triggers.AdmitsEvent(v.Org, heads[0]); err != nil {
+					return nil, err
+				}
+			}
+		}
 		body, err := v.body(maxInput, "the body")
 		if err != nil {
 			return nil, err

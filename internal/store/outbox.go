@@ -18,17 +18,17 @@ func (o *Ops) PostOutgoing(org int64, event []byte) {
 	o.add(`INSERT INTO outbox (org, event) VALUES (?, ?)`, org, event)
 }
 
-// DeleteOutgoing removes an org's lifecycle events up to a number.
-func (o *Ops) DeleteOutgoing(org, upTo int64) {
-	o.add(`DELETE FROM outbox WHERE org = ? AND id <= ?`, org, upTo)
+// DeleteOutgoing removes an org's lifecycle events after one number, and up to another.
+func (o *Ops) DeleteOutgoing(org, after, upTo int64) {
+	o.add(`DELETE FROM outbox WHERE org = ? AND id > ? AND id <= ?`, org, after, upTo)
 }
 
-// Outgoing returns an org's oldest queued lifecycle events.
-func (r *Reader) Outgoing(org int64, most int) ([]Outgoing, error) {
+// Outgoing returns an org's oldest queued lifecycle events after a number.
+func (r *Reader) Outgoing(org, after int64, most int) ([]Outgoing, error) {
 	return all(r, func(rows *sql.Rows) (o Outgoing, err error) {
 		err = rows.Scan(&o.ID, &o.Event)
 		return o, err
-	}, `SELECT id, event FROM outbox WHERE org = ? ORDER BY id LIMIT ?`, org, int64(most))
+	}, `SELECT id, event FROM outbox WHERE org = ? AND id > ? ORDER BY id LIMIT ?`, org, after, int64(most))
 }
 
 // OutgoingOrgs returns the orgs that have queued lifecycle events, reading one entry of the index for each.

@@ -58,12 +58,11 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 		return nil, problem.Later(http.StatusServiceUnavailable, time.Minute,
 			"the hook's secret is missing or is not a key; `weir hooks get %s` names it, and `weir secrets set` sets it", t.name)
 	}
-	gitHubEvent := r.Header.Get("X-GitHub-Event")
-	ping := gitHubEvent == "ping" && t.hook.Verify != client.VerifyStandard // there, an added header must not swallow a signed delivery
+	ping := r.Header.Get("X-GitHub-Event") == "ping" && t.hook.Verify != client.VerifyStandard // there, an added header must not swallow a signed delivery
 	id, badID := deliveryID(t, r.Header)
 	// A signature takes the body, which a throttled node should not have to read.
 	signed := func() ([]byte, error) {
-		if err := ts.admits(org, t, id); err != nil && !ping {
+		if err := ts.admits(org, t, id, r.Header); err != nil && !ping {
 			return nil, err
 		}
 		return body()
@@ -80,7 +79,7 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 	if ping {
 		return &client.Delivery{Delivery: client.Inline, Runs: []string{}}, nil
 	}
-	if err := cmp.Or(badID, ts.admits(org, t, id)); err != nil {
+	if err := cmp.Or(badID, ts.admits(org, t, id, r.Header)); err != nil {
 		return nil, err
 	}
 	payload, err := readPayload(t, body)
@@ -90,24 +89,30 @@ func (ts *Triggers) receive(ctx context.Context, org *directory.Org, t *trigger,
 	if t.hook.Workflow != "" {
 		return ts.startFromHook(ctx, org, t, id, engine.Start{Input: payload, Source: t.row.ID, Trace: effect.TraceOf(r.Header)})
 	}
-	event := map[string]any{
-		"specversion": "1.0", "id": cmp.Or(id, rand.Text()), "source": t.row.ID, "type": t.hook.EventType,
-		"time": time.Now().UTC().Format(time.RFC3339Nano), "datacontenttype": "application/json", "data": payload.Value(),
-	}
-	if gitHubEvent != "" && utf8.ValidString(gitHubEvent) {
-		event["subject"] = gitHubEvent
-	}
+	event := hookEvent(t, id, r.Header)
+	event["data"] = payload.Value()
 	if err := cloudevent.CheckIdentity(event); err != nil {
 		return nil, problem.New(http.StatusBadRequest, "the payload does not make an event: %v", err)
 	}
 	return (&publication{Triggers: ts, org: org, hook: t}).deliver(ctx, []map[string]any{event}, effect.TraceOf(r.Header))
 }
 
-// admits refuses for the system throttle before the payload costs anything. A
-// repeat starts nothing, and only its payload tells whether an event wakes a run.
-func (ts *Triggers) admits(org *directory.Org, t *trigger, id string) error {
+// hookEvent lacks only the data.
+func hookEvent(t *trigger, id string, header http.Header) map[string]any {
+	event := map[string]any{
+		"specversion": "1.0", "id": cmp.Or(id, rand.Text()), "source": t.row.ID, "type": t.hook.EventType,
+		"time": time.Now().UTC().Format(time.RFC3339Nano), "datacontenttype": "application/json",
+	}
+	if subject := header.Get("X-GitHub-Event"); subject != "" && utf8.ValidString(subject) {
+		event["subject"] = subject
+	}
+	return event
+}
+
+// admits refuses for the system throttle before the payload costs anything. A repeat starts nothing.
+func (ts *Triggers) admits(org *directory.Org, t *trigger, id string, header http.Header) error {
 	if t.hook.Workflow == "" {
-		return nil
+		return ts.AdmitsEvent(org, hookEvent(t, id, header))
 	}
 	refusal := ts.engine.Admits(org)
 	if refusal != nil && id != "" {

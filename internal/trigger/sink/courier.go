@@ -13,7 +13,6 @@ import (
 	"github.com/weir/weir/internal/directory"
 	"github.com/weir/weir/internal/effect"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/internal/vault"
@@ -37,6 +36,9 @@ type courier struct {
 	org     int64
 	changed chan struct{} // the org's settings have
 	trimmed time.Time
+	// failures counts the rounds that have failed since one sent something.
+	failures int
+	revisits revisits
 
 	// Guarded by the mutex of Couriers.
 	out, woken  bool
@@ -48,7 +50,7 @@ func (c *courier) run() {
 	for backoff := firstBackoff; c.goOn(); {
 		sent, retryAfter, err := c.round()
 		if sent > 0 {
-			backoff = firstBackoff
+			backoff, c.failures = firstBackoff, 0
 		}
 		if sent > 0 || err != nil {
 			c.Wake(c.org)
@@ -57,6 +59,7 @@ func (c *courier) run() {
 			if backoff == firstBackoff {
 				c.engine.Log.Warn("A sink has not taken an event", "org", c.engine.Directory.OrgByID(c.org).Name, "error", err)
 			}
+			c.failures++
 			c.backOff(err, max(backoff, min(retryAfter, longestPause)))
 			backoff = min(2*backoff, lastBackoff)
 		}
@@ -87,6 +90,7 @@ func (c *courier) backOff(cause error, pause time.Duration) {
 			continue
 		case <-over:
 		case <-c.changed:
+			c.revisits.due = time.Time{}
 		case <-c.life.Done():
 		}
 		return
@@ -102,7 +106,16 @@ func (c *courier) round() (sent int, retryAfter time.Duration, err error) {
 			return 0, 0, err
 		}
 	}
-	events, err := c.engine.Store.Outgoing(c.org, roundEvents)
+	select {
+	case <-c.changed:
+		c.revisits.due = time.Time{}
+	default:
+	}
+	aside, err := c.revisit()
+	if err != nil {
+		return 0, 0, err
+	}
+	events, err := c.engine.Store.Outgoing(c.org, aside, roundEvents)
 	for err == nil && sent < len(events) && (sent == 0 || time.Since(began) < roundTime) {
 		org := c.engine.Directory.OrgByID(c.org)
 		if org.Sink == nil {
@@ -110,16 +123,17 @@ func (c *courier) round() (sent int, retryAfter time.Duration, err error) {
 		}
 		if retryAfter, err = c.send(org, events[sent]); err == nil {
 			sent++
-		} else if isRefusal(err) && sent == 0 {
+		} else if suspect := isRefusal(err) || isStumble(err) && (aside > 0 || c.failures >= patience); suspect && sent == 0 {
 			sent, err = c.passOver(org, events, err)
-		} else if isRefusal(err) {
+			return sent, 0, err
+		} else if suspect {
 			err = nil // the next round begins with it
 			break
 		}
 	}
 	if sent > 0 {
 		var ops store.Ops
-		ops.DeleteOutgoing(c.org, events[sent-1].ID)
+		ops.DeleteOutgoing(c.org, aside, events[sent-1].ID)
 		if unsaved := c.engine.Store.Commit(&ops); unsaved != nil {
 			return 0, retryAfter, unsaved
 		}
@@ -161,10 +175,7 @@ func (c *courier) send(org *directory.Org, outgoing store.Outgoing) (retryAfter 
 	case ctx.Err() != nil:
 		return 0, fmt.Errorf("%s did not answer within %v", request.URL.Host, callTime)
 	}
-	if err = errors.New(withoutCredentials(result, request.URL)); result.Fault.Type == fault.Communication.Type() && blamesEvent(result.Fault.Status) {
-		err = refusal{err}
-	}
-	return result.RetryAfter, err
+	return result.RetryAfter, classify(result, errors.New(withoutCredentials(result, request.URL)))
 }
 
 // withoutCredentials also hides the URL's path and query, where many receivers put theirs.

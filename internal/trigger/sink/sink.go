@@ -93,7 +93,7 @@ func (cs *Couriers) Close() {
 func (cs *Couriers) Outbox(org *directory.Org) (outbox client.Outbox, err error) {
 	c := cs.courier(org.ID)
 	if outbox.Backlog, err = cs.engine.Store.CountOutgoing(org.ID); err == nil {
-		outbox.Dropped, err = c.dropped()
+		outbox.Dropped, err = c.number(droppedFact)
 	}
 	if err == nil && !cs.engine.Cluster.IsSteward() {
 		err = c.stewardsFailure(&outbox)
@@ -105,15 +105,23 @@ func (cs *Couriers) Outbox(org *directory.Org) (outbox client.Outbox, err error)
 	return outbox, err
 }
 
-func (c *courier) droppedFact() string { return "sink-dropped-" + strconv.FormatInt(c.org, 10) }
+const droppedFact = "dropped"
 
-func (c *courier) dropped() (int64, error) {
-	fact, err := c.engine.Store.Fact(c.droppedFact())
+func (c *courier) factName(kind string) string {
+	return "sink-" + kind + "-" + strconv.FormatInt(c.org, 10)
+}
+
+func (c *courier) number(kind string) (int64, error) {
+	fact, err := c.engine.Store.Fact(c.factName(kind))
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil
 	}
-	count, _ := binary.Varint(fact)
-	return count, err
+	n, _ := binary.Varint(fact)
+	return n, err
+}
+
+func (c *courier) setNumber(ops *store.Ops, kind string, n int64) {
+	ops.SetFact(c.factName(kind), binary.AppendVarint(nil, n))
 }
 
 // trim drops the oldest events that are past a bound, and counts them. The zero Bound is for an org with no sink.
@@ -138,17 +146,19 @@ func (c *courier) trim(bound Bound) error {
 		}
 	}
 	c.engine.Log.Warn("Dropping lifecycle events that no sink has taken", "org", c.engine.Directory.OrgByID(c.org).Name, "events", over)
-	return c.drop(upTo, over)
+	var ops store.Ops
+	ops.DeleteOutgoing(c.org, 0, upTo)
+	return c.commit(&ops, over)
 }
 
-// drop deletes the events up to a number, and counts so many of them as lost.
-func (c *courier) drop(upTo, lost int64) error {
-	before, err := c.dropped()
-	if err != nil {
-		return err
+// commit also counts so many events as lost.
+func (c *courier) commit(ops *store.Ops, lost int64) error {
+	if lost > 0 {
+		before, err := c.number(droppedFact)
+		if err != nil {
+			return err
+		}
+		c.setNumber(ops, droppedFact, before+lost)
 	}
-	var ops store.Ops
-	ops.DeleteOutgoing(c.org, upTo)
-	ops.SetFact(c.droppedFact(), binary.AppendVarint(nil, before+lost))
-	return c.engine.Store.Commit(&ops)
+	return c.engine.Store.Commit(ops)
 }
