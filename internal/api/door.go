@@ -19,6 +19,8 @@ const (
 	smallBody = 32 << 10
 	// copies is about how many times a body is in memory on its way to the disk and back into the reply.
 	copies = 16
+	// treeShare is how many times the budget parsed bodies may take: a quarter of the memory.
+	treeShare = copies / 4
 	// doorWait is how long a large body waits for room before it is refused.
 	doorWait = 10 * time.Second
 )
@@ -29,11 +31,13 @@ type door struct {
 	room   *semaphore.Weighted
 	budget int64
 	loads  *semaphore.Weighted // of stored data, whose size is not known beforehand
+	// trees is the room for bodies once they are parsed, with the same budget.
+	trees *semaphore.Weighted
 }
 
 func newDoor(maxMemory int64) *door {
 	budget := min(maxMemory/copies, 256<<20)
-	return &door{semaphore.NewWeighted(budget), budget, semaphore.NewWeighted(max(4, budget/(4<<20)))}
+	return &door{semaphore.NewWeighted(budget), budget, semaphore.NewWeighted(max(4, budget/(4<<20))), semaphore.NewWeighted(budget)}
 }
 
 // transferTime is how long a client may take over so many bytes.
@@ -84,7 +88,15 @@ func (v *visit) body(limit plan.Size, what string) ([]byte, error) {
 		return nil, problem.New(http.StatusRequestTimeout, "%s did not arrive whole and in time: %v", what, err)
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return data.Bytes(), nil
+	if v.held > 0 {
+		v.heldTree, err = v.await(v.door.trees, treeSize(data.Bytes())/treeShare)
+	}
+	return data.Bytes(), err
+}
+
+// treeSize is about what JSON takes as maps and slices: for a table of short rows, 25 times its text.
+func treeSize(text []byte) int64 {
+	return 350*int64(bytes.Count(text, []byte("{"))) + 40*int64(bytes.Count(text, []byte(",")))
 }
 
 // A paced body earns its time as it arrives, so one that stalls gives up its room soon.
@@ -102,18 +114,22 @@ func (p *paced) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (v *visit) enter(size int64) error {
-	if size <= smallBody {
-		return nil
+func (v *visit) enter(size int64) (err error) {
+	if size > smallBody {
+		v.held, err = v.await(v.door.room, size)
 	}
+	return err
+}
+
+// await returns how much it took. What is larger than the budget takes it all, and so goes alone.
+func (v *visit) await(room *semaphore.Weighted, size int64) (int64, error) {
 	ctx, cancel := context.WithTimeout(v, doorWait)
 	defer cancel()
 	size = min(size, v.door.budget)
-	if v.door.room.Acquire(ctx, size) != nil {
-		return problem.Later(http.StatusServiceUnavailable, doorWait, "the node has no memory for another large body now")
+	if room.Acquire(ctx, size) != nil {
+		return 0, problem.Later(http.StatusServiceUnavailable, doorWait, "the node has no memory for another large body now")
 	}
-	v.held = size
-	return nil
+	return size, nil
 }
 
 // tryEnter is enter without the wait.
@@ -132,7 +148,8 @@ func (v *visit) tryEnter(size int64) bool {
 func (v *visit) leave() {
 	if v.held > 0 {
 		v.door.room.Release(v.held)
-		v.held = 0
+		v.door.trees.Release(v.heldTree)
+		v.held, v.heldTree = 0, 0
 	}
 }
 

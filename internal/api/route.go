@@ -18,7 +18,8 @@ type visit struct {
 	request *http.Request
 	writer  http.ResponseWriter
 	door    *door
-	held    int64 // bytes of the door's budget
+	// The bytes that it holds of the door's room, and of that for trees.
+	held, heldTree int64
 }
 
 type visitKey struct{}
