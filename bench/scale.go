@@ -45,6 +45,7 @@ var scales = []scale{
 	{"soak", measureSoak},
 	{"payloads", measurePayloads},
 	{"shapes", measureShapes},
+	{"trickle", measureTrickle},
 	{"fanout", measureFanOut},
 	{"timers", measureTimers},
 	{"batches", measureBatches},

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"reflect"
 	"time"
 
 	"github.com/weir/weir/bench/internal/mock"
 	"github.com/weir/weir/bench/internal/trial"
+	"github.com/weir/weir/client"
 )
 
 var (
@@ -21,6 +23,10 @@ var (
 		growth{what: "a loop of %d and %d scripts", size: 200, workflows: []string{"scripted"}, job: doubling("scripted")},
 		growth{what: "%d and %d children, 50 at a time", size: 200, workflows: []string{oneCall.Name, "children"}, job: doubling("children")},
 		growth{what: "children nested %d and %d deep", size: 3, workflows: []string{"nest"}, job: doubling("nest")},
+	)
+	measureTrickle = growing(
+		growth{what: "%d and %d parallel calls that a limit lets through one by one", size: 1000, alone: true, job: trickle},
+		growth{what: "%d and %d parallel listeners whose events come one by one", size: 500, workflows: []string{"replies"}, alone: true, job: replies},
 	)
 	measureFanOut  = growing(growth{what: "one event that wakes %d and %d runs, until all have ended", size: 1000, workflows: []string{"broadcast"}, job: fanOut})
 	measureTimers  = growing(growth{what: "%d and %d timers due together, until all runs have ended", size: 10_000, workflows: []string{"alarm"}, alone: true, job: timers})
@@ -151,6 +157,36 @@ func fanOut(ctx context.Context, s *sitting) (time.Duration, error) {
 			return err
 		}
 		return s.ended(ctx, trial.Program{Name: "broadcast", Steps: 1}, s.size-1, ids[s.size-1])
+	})
+}
+
+func trickle(ctx context.Context, s *sitting) (time.Duration, error) {
+	if err := s.server.api.Put(ctx, "/v1/limits/single", client.LimitSpec{Concurrency: 1}); err != nil {
+		return 0, err
+	}
+	if err := s.server.define(ctx, "trickle", s.mock.Address()); err != nil {
+		return 0, err
+	}
+	return s.gives(ctx, "trickle", 2*s.size)
+}
+
+// replies sends each event once the last has been handled, in an order that jumps about.
+func replies(ctx context.Context, s *sitting) (time.Duration, error) {
+	ids, err := s.server.submit(ctx, "replies", s.size, 1)
+	if err == nil {
+		err = s.server.settle(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return timed(func() error {
+		for _, n := range rand.New(rand.NewPCG(1, 0)).Perm(s.size) {
+			event := fmt.Appendf(nil, `{"specversion":"1.0","type":"bench.reply","source":"urn:bench","id":"%d.%d","data":{"n":%[2]d}}`, s.round, n)
+			if err := s.server.api.Send(ctx, http.MethodPost, "/v1/events", client.EventType, event, nil); err != nil {
+				return err
+			}
+		}
+		return s.server.check(ctx, trial.Program{Name: "replies"}, s.size*(s.size-1)/2, ids[0])
 	})
 }
 

@@ -117,6 +117,7 @@ type Engine struct {
 	writer  sync.Cond
 	quiet   sync.Cond
 	commits Commits
+	strides strides
 
 	bytes      int64 // of all live runs
 	largeBytes int64 // of the large ones

@@ -65,7 +65,11 @@ func (e *Engine) roomHere(t *tenant) int64 {
 	if e.phase != serving || !e.hasRoom(t) {
 		return 0
 	}
-	return max(0, e.appetite()-t.lined)
+	appetite := e.appetite()
+	if len(e.peers) == 0 && appetite == lineLength && e.open.Load() {
+		appetite = int64(e.strides.of(t))
+	}
+	return max(0, appetite-t.lined)
 }
 
 // roomElsewhere is the same for all the others.

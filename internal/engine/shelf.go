@@ -84,6 +84,7 @@ type shelf struct {
 
 type blob struct {
 	n          int64
+	ref        interp.Ref // as last given out
 	kept, used bool
 }
 
@@ -164,7 +165,10 @@ func (s *shelf) putApart(doc *value.Doc, keep bool) interp.Ref {
 	if b.kept {
 		kind = keptBlob
 	}
-	return binary.AppendUvarint([]byte{kind}, uint64(b.n))
+	if b.ref == nil || b.ref[0] != kind {
+		b.ref = slices.Clip(binary.AppendUvarint([]byte{kind}, uint64(b.n)))
+	}
+	return b.ref
 }
 
 // compressed begins a blob in the S2 format. No JSON or sealed data begins with it.

@@ -8,10 +8,6 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// bulkSlice is how many rows of a large batch go into one commit. Ten thousand
-// at once would hold up every other run's commit for tens of milliseconds.
-const bulkSlice = 64
-
 // An Intake is runs and events that are accepted together or not at all.
 type Intake struct {
 	Starts []Start
@@ -79,7 +75,7 @@ func (e *Engine) take(org *directory.Org, drafts []*draft, in Intake) (Receipt, 
 		err = <-done
 	}
 	if err == nil {
-		e.unstage(c.tenant, c.pending)
+		e.unstage(c)
 	}
 	return receipt, err
 }
@@ -110,19 +106,20 @@ func (e *Engine) enter(org *directory.Org, drafts []*draft, in Intake, c *change
 	// Events come first, so that a run does not hear the event that started it.
 	firstEvent := e.newIDs(now, len(events))
 	e.number(c.tenant, drafts, now)
+	c.stride = e.strides.of(c.tenant)
 	e.mu.Unlock()
 
 	for _, d := range drafts {
 		receipt.Runs = append(receipt.Runs, d.row.ID)
 		// A shared store takes many rows in one statement, and nothing would finish the staging of a node that died.
-		if len(drafts) <= bulkSlice || e.shared {
+		if len(drafts) <= c.stride || e.shared {
 			d.insert(c)
 		} else {
 			d.shelve(&d.row, &c.ops)
 			c.pending = append(c.pending, &d.row)
 		}
 	}
-	for rows := range slices.Chunk(c.pending, bulkSlice) {
+	for rows := range slices.Chunk(c.pending, c.stride) {
 		c.ops.Stage(rows)
 	}
 	for i, event := range events {
@@ -139,9 +136,9 @@ func (e *Engine) enter(org *directory.Org, drafts []*draft, in Intake, c *change
 // unstage turns a staged batch into rows, a slice with each commit. The batch
 // is already accepted, so a failed slice is tried until it is stored, if need be
 // by the next boot.
-func (e *Engine) unstage(t *tenant, rows []*store.Run) {
-	for rows := range slices.Chunk(rows, bulkSlice) {
-		c := &change{tenant: t, born: rows, staged: true}
+func (e *Engine) unstage(staging *change) {
+	for rows := range slices.Chunk(staging.pending, staging.stride) {
+		c := &change{tenant: staging.tenant, born: rows, staged: true}
 		c.ops.Unstage(rows)
 		done := c.outcome(nil)
 		for stored := false; !stored; stored = <-done == nil {

@@ -25,6 +25,7 @@ type change struct {
 	orders   []*order
 	born     []*store.Run // new runs, which start out on disk
 	pending  []*store.Run // new runs that it stages
+	stride   int          // of those, in each record
 	staged   bool         // those born are accepted whatever becomes of this change
 	facts    []fact
 	taken    []fact // undo what its run has taken, should it not be stored
@@ -111,6 +112,7 @@ func (e *Engine) write() {
 			now := time.Now()
 			e.monitor.committing, e.monitor.lastCommit, e.monitor.failure = time.Time{}, now.Sub(began), failure
 			e.account(batch, now.Sub(began))
+			e.strides.note(batch, now)
 			for _, c := range batch {
 				e.finish(c, now)
 			}

@@ -21,8 +21,8 @@ const (
 	quotaPeriod = 5 * time.Second
 	apiRate     = 3 // a second
 	apiSlots    = 2
-	// staged is one more than the engine stores at once.
-	staged = 129
+	// staged is one more than the most that the engine stores at once.
+	staged = 257
 
 	beat = 250 * time.Millisecond
 	// later is longer than a crash delays anything, so that no outcome hangs on a race.
