@@ -13,6 +13,7 @@ func TestAlertsDashboardAndManualUseOnlyWhatIsServed(t *testing.T) {
 	s := newCollector(t).user().serve("--rate", "100/1s")
 	s.answers(http.StatusOK, "PUT /v1/orgs/default", `{"plan": "paid"}`)
 	s.answers(http.StatusOK, "PUT /v1/limits/api", `{"rate": "5/1s", "concurrency": 2}`)
+	s.answers(http.StatusOK, "PUT /v1/sink", `{"url": "`+s.url+`/nowhere"}`)
 	must(s.api.Apply(s.ctx, []byte("document: {dsl: 1.0.3, namespace: test, name: one, version: 1.0.0, metadata: {weir: {concurrency: [{limit: 1}]}}}"+double)))(t)
 	served := map[string]string{} // a name's series, one after another
 	for series := range s.metrics() {

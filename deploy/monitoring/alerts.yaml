@@ -96,13 +96,21 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the runs of {{ $labels.org }} fault"
           description: "`weir runs --status faulted --org {{ $labels.org }}` lists them."
+      # Each pause ends with a call that asks again, so this too takes its share of the time.
       - alert: WeirLimitPushedBack
-        expr: max by (org, limit) (weir_limit_pushed_back) == 1 and max by (org, limit) (weir_limit_waiting_tasks) > 0
-        for: 15m
+        expr: max by (org, limit) (avg_over_time(weir_limit_pushed_back[10m])) > 0.5 and max by (org, limit) (weir_limit_waiting_tasks) > 0
+        for: 10m
         labels: { severity: warning }
         annotations:
           summary: The service behind {{ $labels.limit }} of {{ $labels.org }} keeps asking callers to stay away
           description: "`weir limits get {{ $labels.limit }} --org {{ $labels.org }}` shows which keys, and until when."
+      - alert: WeirSinkBehind
+        expr: max by (org) (weir_sink_backlog_events) > 1000
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value | humanize }} events wait for the sink of {{ $labels.org }}"
+          description: "Past 100,000 the oldest are dropped. `weir events outbox --org {{ $labels.org }}` has the last error."
       - alert: WeirSpansLost
         expr: sum by (instance) (rate(weir_spans_total{outcome!="sent"}[5m])) > 0
         for: 15m

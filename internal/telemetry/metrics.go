@@ -40,6 +40,7 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, only *directory.
 			writePlan(row, g.org.Plan)
 			m.writeLimits(row, g.org)
 			m.writeConcurrency(row, g.org)
+			m.writeSink(row, g.org)
 		}
 	}
 	writeControls(top, &node)
@@ -50,6 +51,16 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, only *directory.
 	}
 	registry.MustRegister(top.sheet)
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+}
+
+// writeSink leaves the series out if the store fails, which other series report.
+func (m *Metrics) writeSink(r row, org *directory.Org) {
+	if org.Sink == nil {
+		return
+	}
+	if backlog, err := m.engine.Store.CountOutgoing(org.ID); err == nil {
+		r.gauge("sink_backlog_events", "Lifecycle events that the org's sink has yet to take.", backlog)
+	}
 }
 
 // A group is the orgs under one label. The others have no org.
