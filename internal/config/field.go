@@ -71,14 +71,14 @@ func size(to *int64) field {
 		n, err := humanize.ParseBytes(text)
 		// The library drops commas, which would make 1,5GB fifteen.
 		return int64(n), err == nil && humanize.MiByte <= n && n <= humanize.TiByte && !strings.Contains(text, ",")
-	})
+	}).shown(func() string { return SpellSize(*to) })
 }
 
 func duration(to *time.Duration) field {
 	return bind(to, "a duration from 0s to 24h with its unit, such as 30s", func(text string) (time.Duration, bool) {
 		d, err := parseDuration(text)
 		return d, err == nil && 0 <= d && d <= 24*time.Hour
-	}).shown(func() string { return to.String() })
+	}).shown(func() string { return SpellDuration(*to) })
 }
 
 func level(to *slog.Level) field {
