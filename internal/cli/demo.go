@@ -65,7 +65,7 @@ func showDemo(cmd *cobra.Command, scratch string, listener net.Listener) error {
 		return err
 	}
 	defer stage.Close()
-	settings, err := stage.Settings(filepath.Join(scratch, "data"))
+	settings, err := stage.Settings(filepath.Join(scratch, "data"), listener.Addr().String())
 	if err != nil {
 		return err
 	}
@@ -89,6 +89,6 @@ func showDemo(cmd *cobra.Command, scratch string, listener net.Listener) error {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), demoWelcome, link, folder.Path, stage.Examples)
-		return stage.Play(ctx, server, cmd.OutOrStdout())
+		return stage.Play(ctx, localURL(listener), server, cmd.OutOrStdout())
 	})
 }

@@ -1,5 +1,5 @@
 // Package demo is what `weir demo` shows: the examples, their mock, and traffic
-// that runs into each kind of limit. It reaches Weir only through the public client.
+// that runs into each kind of limit. It reaches Weir only through its public API.
 package demo
 
 import (
@@ -19,6 +19,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 
+	"github.com/weir/weir/client"
 	"github.com/weir/weir/examples"
 	"github.com/weir/weir/examples/mock/services"
 	"github.com/weir/weir/internal/config"
@@ -85,10 +86,10 @@ func (s *Stage) copyExamples() error {
 
 // Settings are a node's whole configuration. The environment has no say, since
 // it may name a real database or mail server.
-func (s *Stage) Settings(data string) (*config.Settings, error) {
+func (s *Stage) Settings(data, listen string) (*config.Settings, error) {
 	var flags []config.Flag
 	for key, value := range map[string]string{
-		"data": data, config.KeyRateLimit: strconv.Itoa(taskRate), "shutdown_grace": "1s", "log_level": "error",
+		"data": data, "listen": listen, config.KeyRateLimit: strconv.Itoa(taskRate), "shutdown_grace": "1s", "log_level": "error",
 		// With this, a storm that the task rate limit holds also shows the system throttle, without loading the machine.
 		"systemThrottle.countLimitedTasks": "true", "systemThrottle.minimumFreeDisk": "16MiB",
 		"smtp.host": "127.0.0.1", "smtp.port": strconv.Itoa(s.mailPort), "smtp.tls": "none", "smtp.from": "weir@example.com",
@@ -100,15 +101,25 @@ func (s *Stage) Settings(data string) (*config.Settings, error) {
 
 // setCapacity has the mock refuse calls to devices past a rate. 0 is any rate.
 func (s *Stage) setCapacity(ctx context.Context, perSecond int) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, s.address+"/capacity", bytes.NewReader(fmt.Appendf(nil, `{"perSecond": %d}`, perSecond)))
+	return send(ctx, http.MethodPut, s.address+"/capacity", "", fmt.Appendf(nil, `{"perSecond": %d}`, perSecond))
+}
+
+// send is for the calls that the client does not make.
+func send(ctx context.Context, method, url, key string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
+	request.Header.Set("Authorization", "Bearer "+key)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
 	}
-	return reply.Body.Close()
+	defer reply.Body.Close()
+	if reply.StatusCode >= http.StatusBadRequest {
+		return &client.Problem{Status: reply.StatusCode, Detail: url + " answered " + reply.Status}
+	}
+	return nil
 }
 
 // Close stops the mock.

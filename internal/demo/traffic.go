@@ -35,7 +35,7 @@ var cues = []cue{
 	{every: 1, send: func(t *traffic, ctx context.Context) error {
 		return alerts(ctx, t.client, "monitoring", 1+rand.IntN(3))
 	}},
-	{at: 0, every: 10, send: example("remediate", "alertmanager", "alert-remediation/alertmanager.json")},
+	{at: 0, every: 10, send: (*traffic).notify},
 	{at: 1, send: example("rollout", "release", "device-rollout/fleet.json")},
 	{at: 3, every: 30, send: (*traffic).pages},
 	{at: 1, send: example("review", "intranet", "document-approval/document.json")},
@@ -61,16 +61,21 @@ type traffic struct {
 	client, trial *client.Client
 	out           io.Writer
 	began         time.Time
+	url           string
+	hook          *client.Hook
 	refused       int // since that was last told
 	throttled     bool
 }
 
 // Play sends traffic to a server that has the examples, until ctx ends.
-func (s *Stage) Play(ctx context.Context, server *client.Client, out io.Writer) error {
+func (s *Stage) Play(ctx context.Context, url string, server *client.Client, out io.Writer) error {
 	own, trial := *server, *server
 	own.Patience, trial.Patience, trial.Org = 0, 0, trialOrg // refusals are the point
-	t := &traffic{stage: s, client: &own, trial: &trial, out: out, began: time.Now()}
+	t := &traffic{stage: s, url: url, client: &own, trial: &trial, out: out, began: time.Now()}
 	err := t.furnishTrial(ctx)
+	if err == nil {
+		t.hook, err = own.PutHook(ctx, "alertmanager", client.HookSpec{Workflow: "examples/remediate"})
+	}
 	ticks := time.NewTicker(time.Second)
 	defer ticks.Stop()
 	for second := 0; err == nil; second = (second + 1) % cycle {
@@ -125,6 +130,15 @@ func example(workflow, source, inputFile string) func(*traffic, context.Context)
 		}
 		return err
 	}
+}
+
+// notify posts to the hook, as Alertmanager would.
+func (t *traffic) notify(ctx context.Context) error {
+	payload, err := fs.ReadFile(examples.Files, "alert-remediation/alertmanager.json")
+	if err != nil {
+		return err
+	}
+	return send(ctx, http.MethodPost, t.url+t.hook.Path, t.hook.Key, payload)
 }
 
 func alerts(ctx context.Context, c *client.Client, source string, count int) error {
