@@ -94,3 +94,13 @@ func TestAnotherOriginsPageCanChangeNothing(t *testing.T) {
 	equal(t, "the status", int(reply.Status), http.StatusForbidden)
 	equal(t, "the task worker", must(s.Workers(s.ctx)).TaskWorker.Running, true)
 }
+
+func TestASinkThatIsBehindIsShown(t *testing.T) {
+	s := newServer(t)
+	must(s.PutSink(s.ctx, client.Sink{URL: s.url + "/nowhere"}))
+	s.apply("one", "do: [{one: {set: {a: 1}}}]")
+	s.reaches(s.start("one", "{}"), client.Completed)
+	b := s.signedIn(s.token("viewer"))
+	b.visit("/system/events")
+	b.sees("Lifecycle events for the sink", "404")
+}

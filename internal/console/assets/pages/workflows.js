@@ -29,7 +29,7 @@ export function workflowsPage({ signal }) {
     table(workflows.slice(0, MOST_ROWS), nameOf, [
       ['Workflow', (w) => h('a', { href: to(workflowPath(nameOf(w))) }, nameOf(w))],
       ['Version', (w) => h('span.mono', w.version)],
-      ['Title', (w) => quiet(w.title), 'fill wide'],
+      [workflows.some((w) => w.title) ? 'Title' : '', (w) => quiet(w.title), 'fill wide'],
       ['Started by', (w) => [...new Set(triggers.filter((t) => t.workflow === nameOf(w)).map((t) => t.kind))].join(', ') || quiet('request'), 'wide'],
       ['Applied', (w) => moment(w.createdAt), 'number wide'],
       ['', (w) => h('.actions', h('a.button.small.wide', { href: to('/runs', { workflow: nameOf(w) }) }, 'Runs'), startButton(nameOf(w), w.version, 'small')), 'end'],

@@ -41,10 +41,10 @@ export function pipeline({ status, usage, samples, heldByStepRate }, limits, pen
     },
   ];
   /** @param {string} name @param {number} rate @param {string} note */
-  const end = (name, rate, note) => h('li.end', h('h3', name), h('p.figure', h('b', short(rate)), 'runs/s'), h('p.note', note));
+  const end = (name, rate, note) => h('li.end', h('h2', name), h('p.figure', h('b', short(rate)), 'runs/s'), h('p.note', note));
   return h('ol.pipeline', { 'aria-label': 'The gates that work passes' },
     end('Accepted', rateOf(recent, (s) => s.accepted), `${short(rateOf(recent, (s) => s.refused))}/s refused`),
     gates.map(({ gate, name, page, figure, unit, note, use }) => h('li.gate', { class: found.find((f) => f.gate === gate)?.tone ?? 'good' },
-      h('a', { href: to(page) }, h('h3', name), h('p.figure', h('b', figure), unit), h('p.note', { title: note }, note), use))),
+      h('a', { href: to(page) }, h('h2', name), h('p.figure', h('b', figure), unit), h('p.note', { title: note }, note), use))),
     end('Ended', rateOf(recent, (s) => s.completed + s.faulted), `${plural(tasks.inFlight, 'call')} in flight`));
 }

@@ -35,6 +35,14 @@ function bars(stretches, [from, until], [top, bottom]) {
 /** @param {Stretch[]} stretches */
 const total = (stretches) => stretches.reduce((sum, [from, until]) => sum + until - from, 0);
 
+const STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30].flatMap((n) => [n * 1000, n * 60000]), ...[1, 2, 6, 12, 24].map((n) => n * 3600000)].sort((a, b) => a - b);
+
+/** Up to five round times. @param {number} length in milliseconds */
+function axis(length) {
+  const step = STEPS.find((candidate) => candidate * 5 > length) ?? 86400000 * Math.ceil(length / 4 / 86400000);
+  return h('span.ticks', Array.from({ length: Math.floor(length / step) + 1 }, (_, i) => h('span', { style: { left: `${(100 * i * step) / length}%` } }, i ? span(i * step) : '0')));
+}
+
 /** @param {Run} run @param {Map<string, Track>} tracks @param {string} chosen @param {(path: string) => void} choose */
 export function timeline(run, tracks, chosen, choose) {
   const accepted = instant(run.createdAt);
@@ -55,7 +63,7 @@ export function timeline(run, tracks, chosen, choose) {
     const frame = CONTAINERS.includes(kind);
     const byLook = Map.groupBy(attempts, (a) => (a.status === 'completed' && PASSIVE.includes(kind) ? 'waiting' : a.status));
     const layers = ['completed', 'waiting', 'cancelled', 'interrupted', 'running', 'faulted']
-      .map((look) => /** @type {[string, Stretch[]]} */ ([frame ? `${look} thin` : look, byLook.get(look)?.map(working) ?? []]));
+      .map((look) => /** @type {[string, Stretch[]]} */ ([frame ? `${look} pale` : look, byLook.get(look)?.map(working) ?? []]));
     const reused = !depth && /^\/use\/(function|extension)s\//.exec(path)?.[1];
     const each = visits > 1 ? ' on average' : '';
     return h('button.track-row', { key: path, type: 'button', 'aria-pressed': path === chosen, title: path, onclick: () => choose(path) },
@@ -72,7 +80,7 @@ export function timeline(run, tracks, chosen, choose) {
   // A task that a limit holds has no attempt yet. It has waited since the last one began or ended.
   const lastMove = all.reduce((latest, track) => track.attempts.reduce((time, a) => Math.max(time, a.end ?? a.start), latest), started);
   return h('.timeline',
-    h('.track-row.axis', { 'aria-hidden': true }, h('span'), h('span.ticks', [0, 1, 2, 3, 4].map((i) => h('span', i ? span(((until - accepted) * i) / 4) : '0'))), h('span')),
+    h('.track-row.axis', { 'aria-hidden': true }, h('span'), axis(until - accepted), h('span')),
     (holdsStart || started - accepted > (until - accepted) / 20) && heldRow('Before the start', holdsStart ? limitName(holdsStart) : '', [accepted, started]),
     all.slice(0, MOST_ROWS).map(row),
     run.startedAt && run.heldBy && heldRow('Next task', limitName(run.heldBy), [lastMove, until]),

@@ -1,6 +1,7 @@
 import { path, to } from '../../core/address.js';
 import { call, list } from '../../core/api.js';
 import { h } from '../../core/dom.js';
+import { count } from '../../core/format.js';
 import { watch } from '../../core/live.js';
 import { may, orgName } from '../../core/session.js';
 import { card, loaded, quiet, table } from '../../parts/content.js';
@@ -36,6 +37,9 @@ const edit = (orgs, plans, org) => ask({
   },
 });
 
+/** @param {string | number | null} limit */
+const spell = (limit) => (typeof limit === 'number' ? count(limit) : limit ?? quiet('none'));
+
 /** @type {import('../../main.js').Page} */
 export function orgsTab({ signal }) {
   const all = watch(signal, () => /** @type {Promise<[Org[], Plan[]]>} */ (Promise.all([list('/v1/orgs'), list('/v1/plans')])));
@@ -56,7 +60,7 @@ export function orgsTab({ signal }) {
     card('Plans', null, table(plans, (plan) => plan.name, [
       ['Plan', (plan) => [h('strong', plan.name), quiet(plan.builtin ? ' built in' : ` extends ${plan.extends ?? 'standard'}`)], 'fill'],
       ...['runs', 'runsPerSource', 'stepRate', 'buffer'].map((name) => /** @type {import('../../parts/content.js').Column<Plan>} */ (
-        [name, (plan) => plan.limits[name] ?? quiet('none'), name === 'runs' ? 'number' : 'number wide'])),
+        [name, (plan) => spell(plan.limits[name]), name === 'runs' ? 'number' : 'number wide'])),
     ])),
   ]);
 }
