@@ -145,8 +145,10 @@ type testimony struct {
 func (e *Engine) account(batch []*change, took time.Duration) {
 	e.commits.Time.note(took)
 	for _, c := range batch {
-		if c.err != nil {
+		if e.blamesStore(c.err) {
 			e.commits.Failed++
+		}
+		if c.err != nil {
 			continue
 		}
 		e.commits.Changes, e.commits.Writes = e.commits.Changes+1, e.commits.Writes+int64(c.ops.Len())

@@ -124,6 +124,11 @@ func (e *Engine) write() {
 	}
 }
 
+// blamesStore is false for a change that another has only forestalled.
+func (e *Engine) blamesStore(err error) bool {
+	return err != nil && !errors.Is(err, store.ErrStale) && (!e.shared || !errors.Is(err, store.ErrConflict))
+}
+
 // persist commits a batch. If that fails it commits each change alone, so that
 // one bad run does not fail the others. Its error says that the store itself is failing.
 func (e *Engine) persist(batch []*change) error {
@@ -139,8 +144,7 @@ func (e *Engine) persist(batch []*change) error {
 		if c.err = err; len(batch) > 1 {
 			c.err = e.store(c)
 		}
-		// A change that another has forestalled says nothing against the store.
-		if forestalled := errors.Is(c.err, store.ErrStale) || e.shared && errors.Is(c.err, store.ErrConflict); c.err != nil && !forestalled {
+		if e.blamesStore(c.err) {
 			failed++
 		}
 	}
