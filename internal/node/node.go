@@ -61,7 +61,7 @@ func Open(settings *config.Settings, log *slog.Logger, options Options) (_ *Node
 		if err != nil {
 			return nil, fmt.Errorf("%w; set systemThrottle.maximumMemory", err)
 		}
-		settings.Throttle.MaxMemory = limit / 100 * 85
+		settings.Throttle.MaxMemory = limit / 100 * 85 &^ (1<<20 - 1) // whole MiB, which read well
 	}
 	if options.Name == "" {
 		options.Name, _ = os.Hostname() // only a label

@@ -2,9 +2,9 @@
 package plan
 
 import (
-	"strconv"
 	"time"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/flow"
 )
 
@@ -35,14 +35,7 @@ type Size int64
 func (s Size) Exceeded(n int) bool { return Count(s).Exceeded(n) }
 
 // String spells the size exactly, in the largest unit that divides it.
-func (s Size) String() string {
-	for i, unit := range []string{"GiB", "MiB", "KiB"} {
-		if scale := Size(1) << (30 - 10*i); s > 0 && s%scale == 0 {
-			return strconv.FormatInt(int64(s/scale), 10) + unit
-		}
-	}
-	return strconv.FormatInt(int64(s), 10) + "B"
-}
+func (s Size) String() string { return config.SpellSize(int64(s)) }
 
 // Quotas returns the limits on starting runs.
 func (p *Plan) Quotas() flow.Quotas {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/plan"
 )
@@ -180,5 +181,5 @@ func (s Seconds) String() string {
 	default:
 		d = d.Round(time.Microsecond)
 	}
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+	return config.SpellDuration(d)
 }
