@@ -100,7 +100,7 @@ const secretAlias = "$secrets as $secret | "
 func (c *compiler) compileJQ(source string) (*expr.Expr, error) {
 	var free []string
 	for prefix := ""; ; {
-		e, err := expr.Compile(prefix+source, append(slices.Clip(c.vars), free...))
+		e, err := expr.Share(prefix+source, append(slices.Clip(c.vars), free...))
 		if invalid, ok := errors.AsType[*expr.CompileError](err); ok {
 			invalid.Offset -= len(prefix)
 		}
