@@ -28,6 +28,9 @@ const (
 	grains     = exactMarks / 8
 )
 
+// farthestBack bounds the cost of a late grant, which counts as made no more than so many marks ago.
+const farthestBack = 1024
+
 // A Window allows at most Limit grants in any interval of one Period. Grants
 // are numbered, and grant n is allowed once grant n-Limit has left the window.
 // A token bucket or a fixed window would let twice the limit through.
@@ -93,16 +96,24 @@ func (w *Window) Nth(now time.Time, n int64) time.Time {
 	return w.rate.after(at, periods)
 }
 
-// Add counts grants. One that is older than the last counts as made with it.
+// Add counts grants. News from another node comes after that of later grants, and
+// goes in its own place: counted with those, it would lose its delay in every period.
 func (w *Window) Add(g Grant) {
-	w.forget(g.At)
-	next := mark{g.At, w.granted() + g.N}
-	if w.marks.Len() > 0 && !g.At.After(w.marks.Back().at) {
-		next.at = w.marks.PopBack().at
-	} else if w.marks.Len() >= exactMarks {
-		w.thin(g.At)
+	if w.forget(g.At); w.marks.Len() >= exactMarks {
+		w.thin(later(g.At, w.marks.Back().at))
 	}
-	w.marks.PushBack(next)
+	place, upTo := w.marks.Len(), w.gone
+	for ; place > 0 && !w.marks.At(place-1).at.Before(g.At); place-- {
+		m := w.marks.At(place - 1)
+		m.upTo += g.N
+		if w.marks.Set(place-1, m); m.at.Equal(g.At) || w.marks.Len()-place == farthestBack {
+			return
+		}
+	}
+	if place > 0 {
+		upTo = w.marks.At(place - 1).upTo
+	}
+	w.marks.Insert(place, mark{g.At, upTo + g.N})
 }
 
 // thin leaves at most half of exactMarks. A mark goes when its neighbours are

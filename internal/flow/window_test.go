@@ -90,6 +90,11 @@ func TestWindowAgreesWithBruteForce(t *testing.T) {
 				for _, g := range grants {
 					w.Restore(now, g, w.Memory())
 				}
+			case 6:
+				late := now.Add(-pick(r, 0, 1, time.Second, 4*time.Second, 11*time.Second))
+				w.Add(Grant{late, 1})
+				past = append(past, late)
+				slices.SortFunc(past, time.Time.Compare)
 			case 3, 4, 5:
 				n := 1 + r.IntN(3)
 				w.Add(Grant{now, int64(n)})
