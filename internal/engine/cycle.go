@@ -12,8 +12,11 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// cyclePause is the least time between two searches for a cycle.
-const cyclePause = 250 * time.Millisecond
+// The least time between two searches for a cycle, and the most while one has a way out that may close.
+const (
+	cyclePause = 250 * time.Millisecond
+	cycleWatch = 4 * time.Second
+)
 
 // A cycleSearch looks for runs that wait for each other's keys. Only a run that
 // waits while it pins a slot can close a cycle, so most orgs never have one.
@@ -38,14 +41,17 @@ func (e *Engine) searchCycles(t *tenant) {
 			return
 		}
 		began := time.Now()
-		cycle, err := e.findCycle(t)
+		cycle, excused, err := e.findCycle(t)
 		// Its reads are not of one moment, so a cycle counts when it is seen twice.
 		if len(cycle) > 0 && slices.Equal(cycle, last) {
 			c := &change{tenant: t, letters: true}
 			c.ops.PostLetter(t.id, cycle[0].Run, letter{Kind: deadlocked, Text: e.describeCycle(cycle)}.encode())
 			err = e.commit(c, nil)
 		}
-		if last, pause = cycle, max(cyclePause, 10*time.Since(began)); err != nil || len(cycle) > 0 {
+		if pause = min(2*pause, cycleWatch); !excused || len(cycle) > 0 {
+			pause = cyclePause
+		}
+		if last, pause = cycle, max(pause, 10*time.Since(began)); err != nil || len(cycle) > 0 || excused {
 			e.mu.Lock()
 			t.cycles.again = true
 			e.mu.Unlock()
@@ -56,44 +62,56 @@ func (e *Engine) searchCycles(t *tenant) {
 // namedMark tells a named limit from a concurrency rule of the same name.
 const namedMark = "limit "
 
-func (e *Engine) findCycle(t *tenant) ([]flow.Link, error) {
+func named(claims []flow.Claim) []flow.Claim {
+	claims = slices.Clone(claims)
+	for i := range claims {
+		claims[i].Rule = namedMark + claims[i].Rule
+	}
+	return claims
+}
+
+// findCycle also reports whether it has passed over a wait that has a way out for now.
+func (e *Engine) findCycle(t *tenant) (cycle []flow.Link, excused bool, err error) {
 	runs, errRuns := e.Store.PinningRuns(t.id)
 	waiters, err := e.Store.PinningWaiters(t.id)
 	if err = errors.Join(errRuns, err); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	for _, run := range runs {
 		waiters = append(waiters, &store.Waiter{Run: run})
 	}
 	slices.SortFunc(waiters, func(a, b *store.Waiter) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID)) })
-	var waits []flow.Wait
-	for _, w := range waiters {
-		row, err := e.Store.Run(t.id, w.Run)
-		if err != nil {
-			return nil, err
-		}
-		if n, err := e.openNotes(row.Notes); err == nil && (w.ID != 0 || row.Status == store.Pending) {
-			waits = append(waits, n.wait(w))
-		}
+	q := inquiry{Engine: e, org: t.id, runs: map[int64]*suspect{}}
+	waiters = slices.DeleteFunc(waiters, func(w *store.Waiter) bool { return w.ID == 0 && q.run(w.Run).Status != store.Pending })
+	waits := make([]flow.Wait, len(waiters))
+	for i, w := range waiters {
+		waits[i] = q.run(w.Run).wait(w)
 	}
 	limits, rules := t.org.Load().Limits, e.Catalog.Rules(t.id)
-	return flow.Deadlock(waits, func(rule string) flow.Limit {
+	cycle = flow.Deadlock(waits, func(rule string) flow.Limit {
 		if name, named := strings.CutPrefix(rule, namedMark); named {
 			return limits[name]
 		}
 		return flow.Limit{Concurrency: rules[rule]}
-	}), nil
+	}, func(wait int, blocked func(flow.Claim) bool) bool {
+		q.blocked = blocked
+		escapes := q.escapes(waiters[wait])
+		excused = excused || escapes
+		return escapes
+	})
+	if q.failure != nil {
+		return nil, false, q.failure
+	}
+	return cycle, excused, nil
 }
 
 // wait describes a task's wait or, for a waiter without a number, that of its pending run.
 func (n *notes) wait(w *store.Waiter) flow.Wait {
 	wait := flow.Wait{Run: w.Run, Claims: n.Terms.claims(), Pins: n.Holds}
 	if w.ID != 0 {
-		wait.Claims = nil
-		_ = decoding.Unmarshal(w.Claims, &wait.Claims) // damaged, it waits for nothing
-		for i := range wait.Claims {
-			wait.Claims[i].Rule = namedMark + wait.Claims[i].Rule
-		}
+		var claims []flow.Claim
+		_ = decoding.Unmarshal(w.Claims, &claims) // damaged, it waits for nothing
+		wait.Claims = named(claims)
 	}
 	for _, h := range n.Heirlooms {
 		if h.Named {

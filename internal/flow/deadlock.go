@@ -22,11 +22,12 @@ type pinned struct {
 }
 
 // Deadlock returns a cycle of waits of which none can ever be met, or nil. It
-// begins with its youngest run. Limits gives each rule's.
+// begins with its youngest run. Limits gives each rule's. Escapes says whether a
+// wait may yet be given up, though the claims that are blocked stay so.
 //
 // It supposes that all are stuck, and lets go of each that could be met if every
 // holder that is not stuck ended. Those that are left wait only for one another.
-func Deadlock(waits []Wait, limits func(rule string) Limit) []Link {
+func Deadlock(waits []Wait, limits func(rule string) Limit, escapes func(wait int, blocked func(Claim) bool) bool) []Link {
 	pinners := map[pinned][]int{} // the waits that pin a key or a loan
 	claimants := map[pinned][]int{}
 	for i, w := range waits {
@@ -66,13 +67,24 @@ func Deadlock(waits []Wait, limits func(rule string) Limit) []Link {
 		}
 	}
 	free := make([]bool, len(waits))
-	for ; len(doubtful) > 0; doubtful = doubtful[1:] {
-		if i := doubtful[0]; !free[i] && !slices.ContainsFunc(waits[i].Claims, blocked) {
-			free[i] = true
-			for _, h := range waits[i].Pins {
-				if count(h, -1) {
-					doubtful = append(doubtful, claimants[pinOf(h)]...)
-				}
+	letGo := func(i int) {
+		free[i] = true
+		for _, h := range waits[i].Pins {
+			if count(h, -1) {
+				doubtful = append(doubtful, claimants[pinOf(h)]...)
+			}
+		}
+	}
+	for again := true; again; {
+		for again = false; len(doubtful) > 0; doubtful = doubtful[1:] {
+			if i := doubtful[0]; !free[i] && !slices.ContainsFunc(waits[i].Claims, blocked) {
+				letGo(i)
+			}
+		}
+		for i := range waits {
+			if !free[i] && escapes(i, blocked) {
+				letGo(i)
+				again = true
 			}
 		}
 	}

@@ -11,6 +11,7 @@ func TestOnlyWaitsThatNothingCanEndAreADeadlock(t *testing.T) {
 	}
 	slot := func(key string, id int64) Hold { return Hold{Rule: "host", Key: key, Slot: id, Kind: Shared, Size: 1} }
 	loan := func(key string, id int64) Hold { return Hold{Rule: "host", Key: key, Slot: id, Kind: Borrowed} }
+	never := func(int, func(Claim) bool) bool { return false }
 	for name, c := range map[string]struct {
 		limit int64
 		waits []Wait
@@ -25,7 +26,7 @@ func TestOnlyWaitsThatNothingCanEndAreADeadlock(t *testing.T) {
 		"the borrower is held": {1, []Wait{wait(6, "a", 7, slot("a", 1), slot("b", 2)), wait(5, "b", 0, slot("a", 1), loan("a", 7))}, []int64{6, 5}},
 	} {
 		var got []int64
-		for _, link := range Deadlock(c.waits, func(string) Limit { return Limit{Concurrency: c.limit} }) {
+		for _, link := range Deadlock(c.waits, func(string) Limit { return Limit{Concurrency: c.limit} }, never) {
 			got = append(got, link.Run)
 		}
 		if !slices.Equal(got, c.want) {
