@@ -49,7 +49,7 @@ type Status struct {
 	Backlog   Backlog   `json:"backlog"`
 	// Delivery counts all orgs for the instance's admin.
 	Delivery DeliveryStatus `json:"delivery"`
-	// ActiveRuns is Runs.Active over all orgs. Only the instance's admin is told.
+	// ActiveRuns is Runs.Active over all orgs and nodes. Only the instance's admin is told.
 	ActiveRuns *int64     `json:"activeRuns,omitempty"`
 	Runs       RunCounts  `json:"runs"`
 	Tasks      TaskCounts `json:"tasks"`

@@ -105,3 +105,21 @@ do:
 	equal(t, "the files that ran", got, want)
 	equal(t, "files in done", len(must(os.ReadDir(share.path("inbox/done")))(t)), len(want))
 }
+
+func TestClusterDrainWaitsForEveryNode(t *testing.T) {
+	t.Parallel()
+	f, d := newFleet(t, 2), newDownstream(t)
+	busy, front := f.nodes[1], f.add("--role", "front")
+	busy.apply("held", d.in(heldThenAfter))
+	id := busy.start("held", `{"n": 1}`)
+	d.await("/hold", 1)
+
+	drain := front.launch("throttle", "drain")
+	equal(t, "active runs", drain.says("Draining: "), "1")
+	for _, s := range f.nodes {
+		s.answers(503, "POST /v1/workflows/test/held/runs", "{}")
+	}
+	d.release()
+	contains(t, drain.exits(0).stdout.String(), "Drained", "any of the 3 nodes")
+	equal(t, "the run once drained", front.run(id).Status, client.Completed)
+}

@@ -57,11 +57,13 @@ func (s *server) nodeRoutes() {
 // status tells only the instance's admin of other orgs.
 func (s *server) status(v *visit) (client.Status, error) {
 	status, err := s.Status(v.Org)
-	if v.Instance {
-		status.ActiveRuns, status.Delivery = new(s.ActiveRuns()), s.Delivery(nil)
-	} else {
+	if err != nil || !v.Instance {
 		status.Delivery = s.Delivery(v.Org)
+		return status, err
 	}
+	// It is counted last, so it includes all that the nodes accepted before they said that they were paused.
+	active, err := s.ActiveEverywhere()
+	status.ActiveRuns, status.Delivery = &active, s.Delivery(nil)
 	return status, err
 }
 

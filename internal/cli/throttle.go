@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,7 +19,7 @@ func throttleCommand() *cobra.Command {
 		remoteCommand(&cobra.Command{Use: "status", Short: "Show the throttles", Args: cobra.NoArgs}, showThrottle),
 		pauseCommand(&cobra.Command{Use: "pause", Short: "Refuse all new work until it is restarted; accepted work goes on"}, true),
 		pauseCommand(&cobra.Command{Use: "restart", Aliases: []string{"resume"}, Short: "Take new work again, after a pause or a throttled boot"}, false),
-		remoteCommand(&cobra.Command{Use: "drain", Short: "Pause, and wait until active work is done", Args: cobra.NoArgs}, drain),
+		remoteCommand(&cobra.Command{Use: "drain", Short: "Pause, and wait until active work is done on all nodes", Args: cobra.NoArgs}, drain),
 		deliveryCommand(),
 	)
 	return cmd
@@ -53,28 +55,30 @@ func drain(r *remote, _ []string) error {
 		return err
 	}
 	terminal, every := isTerminal(os.Stderr), 200*time.Millisecond
-	for last := ""; ; {
+	for last, paused := "", false; ; {
 		status, err := r.Status(r.ctx)
 		if terminal {
 			fmt.Fprint(os.Stderr, "\r\x1b[K")
 		}
-		if err != nil || *status.ActiveRuns == 0 {
-			return show(r, status, err, func(s *client.Status) {
+		if err != nil {
+			return err
+		}
+		open := slices.DeleteFunc(slices.Clone(status.Nodes), func(n client.Node) bool { return slices.Contains(n.Throttle.Reasons, "manual") })
+		if paused && len(open) == len(status.Nodes) {
+			return errors.New("the pause was lifted before the work had drained")
+		}
+		if paused = paused || len(open) == 0; len(open) == 0 && *status.ActiveRuns == 0 {
+			return show(r, status, nil, func(s *client.Status) {
 				where := ""
 				if len(s.Nodes) > 1 {
-					where = " on this node; give each of the others this command too, with --url"
+					where = fmt.Sprintf(" on any of the %d nodes", len(s.Nodes))
 				}
 				fmt.Fprintf(r.out, "Drained: no run is active%s. New work stays paused until `weir throttle restart`.\n", where)
 			})
 		}
-		line := fmt.Sprintf("Draining: %s active runs", humanize.Comma(*status.ActiveRuns))
-		if deferred := status.Delivery.Deferred; deferred > 0 {
-			line += " and " + humanize.Comma(deferred) + " deferred events"
-		}
-		if at := status.Backlog.EmptyAt; at != nil {
-			line += ", about " + max(time.Until(at.Time).Round(time.Second), time.Second).String() + " left"
-		} else if !status.Workers.TaskWorker.Running {
-			line += ", which wait for `weir workers activate`"
+		line := drainProgress(status)
+		if len(open) > 0 {
+			line = "Pausing: waiting to hear from " + printable(open[0].Name, "")
 		}
 		if terminal {
 			fmt.Fprint(os.Stderr, line)
@@ -88,4 +92,17 @@ func drain(r *remote, _ []string) error {
 			return r.ctx.Err()
 		}
 	}
+}
+
+func drainProgress(status *client.Status) string {
+	line := fmt.Sprintf("Draining: %s active runs", humanize.Comma(*status.ActiveRuns))
+	if deferred := status.Delivery.Deferred; deferred > 0 {
+		line += " and " + humanize.Comma(deferred) + " deferred events"
+	}
+	if at := status.Backlog.EmptyAt; at != nil {
+		line += ", about " + max(time.Until(at.Time).Round(time.Second), time.Second).String() + " left"
+	} else if !slices.ContainsFunc(status.Nodes, func(n client.Node) bool { return n.Workers.TaskWorker.Running }) {
+		line += ", which wait for `weir workers activate`"
+	}
+	return line
 }

@@ -130,7 +130,26 @@ func (e *Engine) active(t *tenant) int64 {
 	return n
 }
 
-// ActiveRuns counts the active runs of all orgs.
+// ActiveEverywhere counts the active runs of all orgs on all nodes. Runs move
+// between nodes, so only one reading of the store can show that there are none.
+func (e *Engine) ActiveEverywhere() (int64, error) {
+	if !e.shared {
+		return e.ActiveRuns(), nil
+	}
+	activity, err := e.Store.Activity(time.Now())
+	if !activity.Queued {
+		return activity.Started, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var pending int64
+	for _, t := range e.tenants {
+		pending += e.waiting(t)
+	}
+	return activity.Started + max(pending, 1), err
+}
+
+// ActiveRuns counts the active runs of all orgs that this node knows of.
 func (e *Engine) ActiveRuns() (n int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
