@@ -15,8 +15,8 @@ import (
 const (
 	seats   = 32
 	maxSkew = time.Second
-	// margin is how long before its lease can end a node stops acting.
-	margin = time.Second
+	// Margin is how long before its lease can end a node stops acting.
+	Margin = time.Second
 	// forever is the length of whatever a quiet member would have to renew.
 	forever = 24 * time.Hour
 )
@@ -91,7 +91,7 @@ func (m *Member) takeLease() error {
 
 // renewed counts from when the request left, which is before the database began to.
 func (m *Member) renewed(sent time.Time) {
-	m.safeFor.Store(int64(sent.Sub(m.born) + m.options.Lease - min(margin, m.options.Lease/2)))
+	m.safeFor.Store(int64(sent.Sub(m.born) + m.options.Lease - min(Margin, m.options.Lease/2)))
 }
 
 func (m *Member) beat(l *line) error {
@@ -133,17 +133,21 @@ func (m *Member) watchLease() error {
 	return nil
 }
 
-// Leave ends the lease at once, which hands the node's runs to the others. The
+// Leave ends the lease, which hands the node's runs to the others. The
 // node must have stopped its effects. The store refuses everything afterwards.
 func (m *Member) Leave() error {
 	if m.Alone() {
 		return nil
 	}
 	m.flush()
+	lost := m.life.Err() != nil
 	m.Lose(errors.New("this node has left the cluster"))
 	m.goroutines.Wait()
 	if m.id == 0 {
 		return nil
+	}
+	if lost { // it may have acted a moment ago, and not stored that
+		time.Sleep(min(Margin, m.options.Lease/2))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()

@@ -165,6 +165,24 @@ func TestANodeThatStopsStartingTasksHandsItsWorkOver(t *testing.T) {
 	}, "TASK_WORKER_RATE_LIMIT=2")
 }
 
+func TestHeldRunsRestWhileNoNodeStartsTasksAndGoToTheFirstThatDoes(t *testing.T) {
+	inCluster(t, threeNodes, func(nodes []*rig) {
+		home := nodes[0].home()
+		home.define("two", "do: [{nap: {wait: PT1M}}, {call: "+get("/")+"}]")
+		ids := must(home.batch("two", "", 12))
+		for _, r := range nodes {
+			synctest.Wait()
+			r.SetTaskWorker(false)
+		}
+		time.Sleep(time.Hour) // which never passes while nodes hand a run to and fro
+		nodes[2].SetTaskWorker(true)
+		time.Sleep(time.Second)
+		for _, id := range ids {
+			home.expect(id, client.Completed)
+		}
+	})
+}
+
 func TestOneKeyStartsOneRunOnAnyNode(t *testing.T) {
 	inCluster(t, threeNodes, func(nodes []*rig) {
 		nodes[0].home().define("one", oneSet)

@@ -32,9 +32,8 @@ const (
 	pinned                        // a run that holds slots has begun to wait for others
 	enlisted                      // a request, in Lane
 	used                          // a request's grant, At
-	withdrawn                     // a request that was in Lane, with any grant that it has not used
+	withdrawn                     // a request that was in Lane, with any grant that it has not used; At if that was in doubt
 	heard                         // the Verdict on a call with Claims, sent At
-	doubted                       // a request's grant, whose use was not stored
 
 	// The rest come only from nodes other than the steward.
 	joined     // as many runs as Round, from ID on, in Lane; the first expires At
@@ -70,11 +69,10 @@ func (e *Engine) apply(t *tenant, f *fact, now time.Time) {
 	case enlisted:
 		t.waiters.Add(now, f.Lane, f.ID, 1)
 	case used, withdrawn:
+		delete(e.doubted, grantKey{f.ID, f.Round})
 		t.resolve(f, now)
 	case heard:
 		e.heed(t, f, now)
-	case doubted:
-		t.doubt(f)
 	case joined:
 		e.markBusy(t, now)
 		source := flow.SourceOf(f.Lane)

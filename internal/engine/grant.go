@@ -24,8 +24,6 @@ type grant struct {
 	Memory time.Duration `cbor:"6,keyasint,omitempty"`
 	// until is when it lapses, if its call waits for a commit.
 	until time.Time
-	// suspect says that a process may have sent its call and died before it could say so.
-	suspect bool
 }
 
 type grantKey struct{ id, round int64 }
@@ -59,20 +57,12 @@ func (t *tenant) resolve(f *fact, now time.Time) {
 		t.waiters.Remove(f.Lane)
 	case f.Kind == used:
 		t.count(g, since(now, f.At), now)
-	case g.suspect:
+	case f.At != 0:
 		t.count(g, now, now)
 		t.free(true, g.Holds)
 	default:
 		t.count(g, time.Time{}, now)
 		t.free(true, g.Holds)
-	}
-}
-
-// doubt follows anything that may have lost the news of a grant's use. It is not
-// used from now on, and counts as if it had been.
-func (t *tenant) doubt(f *fact) {
-	if g := t.grants[grantKey{f.ID, f.Round}]; g != nil {
-		g.suspect = true
 	}
 }
 

@@ -39,6 +39,7 @@ const (
 
 // company is what a node knows of the others. The engine's mutex guards it.
 type company struct {
+	doubts
 	// steward says that this node has taken over the limits. Only the writer changes it.
 	steward bool
 	// peers holds the other live nodes, with what each last offered.
@@ -87,8 +88,10 @@ type tally struct {
 func (e *Engine) listen() {
 	handle(e, offerKind, func(from int64, o offer, now time.Time) {
 		e.offers[from] = &o // it may be so new that this node has yet to be told of it
-		if e.peers[from] != nil {
-			e.peers[from] = &o
+		if was := e.peers[from]; was != nil {
+			if e.peers[from] = &o; o.Works && !was.Works && !e.works() {
+				e.standDown(now)
+			}
 			e.craveBusy(now)
 		}
 	})
@@ -141,13 +144,20 @@ func (e *Engine) regroup(now time.Time) {
 			peers[node.ID] = cmp.Or(e.offers[node.ID], new(offer))
 		}
 	}
-	maps.DeleteFunc(e.offers, func(node int64, _ *offer) bool { return e.peers[node] != nil && peers[node] == nil })
+	for node := range e.peers {
+		if peers[node] == nil {
+			delete(e.offers, node)
+			e.departure = now.UnixMicro()
+		}
+	}
 	e.peers, e.others = peers, slices.Sorted(maps.Keys(peers))
 	e.changed, e.lentUnread, e.sweepRunning, e.sweepAfter = true, true, true, time.Time{}
 	e.talliedAt, e.hasOffered = time.Time{}, false
 	e.writer.Signal()
 	e.startSweep(now)
-	e.watchAfar()
+	if e.watchAfar(); !e.works() && e.anyPeerWorks() {
+		e.standDown(now)
+	}
 	e.keepInTouch(now)
 }
 

@@ -21,6 +21,7 @@ const (
 // that as memory allows, just as it does later.
 func (e *Engine) recover() (err error) {
 	now := time.Now()
+	e.doubts = doubts{now.UnixMicro(), map[grantKey]bool{}}
 	if e.names, err = loadNames(e.Store); err != nil {
 		return err
 	}

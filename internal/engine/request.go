@@ -125,14 +125,13 @@ func (r *run) granted(g *grant, now time.Time) {
 	e := r.engine
 	e.mu.Lock()
 	known := r.tenant.grants[grantKey{g.ID, g.Round}]
-	// Only the steward knows of doubts. But a node's death takes longer than a grant's life.
 	usable := now.Sub(time.UnixMicro(g.At).Add(-e.skew())) < grantLife
 	if e.steward {
-		usable = known != nil && !known.suspect && g.At != 0
+		usable = known != nil && g.At != 0
 	}
 	usable = usable && e.works() && r.row.Status != store.Suspended
 	e.mu.Unlock()
-	if r.waiting.PushFront(f); !usable {
+	if r.waiting.PushFront(f); !usable || e.inDoubt(g) {
 		r.withdraw(f.Request)
 		return
 	}
@@ -168,16 +167,16 @@ func (t *tenant) paused(claims []flow.Claim, now time.Time) bool {
 }
 
 func (r *run) withdraw(q *interp.Request) {
-	r.engine.mu.Lock()
-	g := r.tenant.grants[grantKey{q.ID, q.Round}]
-	suspect := g != nil && g.suspect
-	if r.engine.mu.Unlock(); suspect { // its waiter was the only record of a call that may have been sent
-		r.charge(g, time.Now())
+	f := fact{Kind: withdrawn, ID: q.ID, Round: q.Round, Lane: q.Lane}
+	if g := r.unreadGrant(q); g != nil && r.engine.inDoubt(g) {
+		now := time.Now()
+		r.charge(g, now)
+		f.At = now.UnixMicro()
 	}
 	delete(r.grants, q.ID)
 	q.Stage = interp.Unasked
 	r.change().ops.DeleteWaiter(q.ID)
-	r.state(fact{Kind: withdrawn, ID: q.ID, Round: q.Round, Lane: q.Lane})
+	r.state(f)
 }
 
 // returnGrants gives back those that the run is not going to use soon.

@@ -104,7 +104,7 @@ func (r *restoration) slots() error {
 
 func (r *restoration) grants() error {
 	return visit(r.from.GrantedWaiters(), func(w *store.Waiter) {
-		g := &grant{suspect: true}
+		g := new(grant)
 		_ = decoding.Unmarshal(w.Granted, g) // damaged, it holds nothing
 		r.with(w.Org, func(t *tenant) {
 			for _, h := range g.Holds {
@@ -113,7 +113,10 @@ func (r *restoration) grants() error {
 			for _, c := range g.Paced {
 				t.waiters.Keys.Reserve(r.now, c)
 			}
-			t.grants[grantKey{w.ID, w.Round}] = g
+			key := grantKey{w.ID, w.Round}
+			if t.grants[key] = g; !r.shared { // whatever the clock has done since
+				r.doubted[key] = true
+			}
 		})
 	})
 }

@@ -51,10 +51,6 @@ func (e *Engine) reorganise() error {
 				e.takeBack(t, id, now)
 			}
 		}
-		// A node that has gone may have used any of them, and not lived to say so.
-		for _, g := range t.grants {
-			g.suspect = true
-		}
 		if e.crave(t, now); t.cycles.again {
 			e.suspectCycle(t)
 		}

@@ -100,7 +100,7 @@ func (e *Engine) startTurn(t *turn, r *run, now time.Time, begins bool) {
 	t.closing = e.phase != serving && len(r.mail) == 0
 	r.mail, r.busy = nil, true
 	e.turning++
-	t.isLent, t.inLine, t.onSteward, t.working = r.lent, r.admitted, e.steward, e.works() || len(e.peers) == 0
+	t.isLent, t.inLine, t.onSteward, t.working = r.lent, r.admitted, e.steward, e.works() || !e.anyPeerWorks()
 	if !begins || r.failure != nil {
 		return
 	}

@@ -253,7 +253,7 @@ func (e *Engine) undo(c *change, cause error, now time.Time) {
 	}
 	for _, f := range c.facts {
 		if f.Kind == used {
-			e.tell(c.tenant, fact{Kind: doubted, ID: f.ID, Round: f.Round}, now)
+			e.doubted[grantKey{f.ID, f.Round}] = true
 		}
 	}
 	e.cancelBooking(c.tenant, c.booking, now)
