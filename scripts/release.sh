@@ -33,7 +33,7 @@ for target in "$@"; do
   mkdir -p "$work/$name"
   GOOS=$os GOARCH=$arch go build -trimpath -o "$work/$name/" \
     -ldflags "-s -w -X $(go list -m)/internal/version.release=$version" ./cmd/weir
-  cp -R LICENSE README.md CHANGELOG.md docs examples "$work/$name/"
+  cp -R LICENSE README.md CHANGELOG.md deploy docs examples "$work/$name/"
   [ "$os" = windows ] && archive=$name.zip || archive=$name.tar.gz
   archives+=("$archive")
   "$work/pack" -time "$committed" "$work/$name" "$out/$archive" >>"$work/SHA256SUMS"
