@@ -104,3 +104,17 @@ func TestASinkThatIsBehindIsShown(t *testing.T) {
 	b.visit("/system/events")
 	b.sees("Lifecycle events for the sink", "404")
 }
+
+func TestLongNamesAndWideGraphsHideNothing(t *testing.T) {
+	s := newServer(t)
+	name := strings.Repeat("long-", 12) + "est"
+	s.apply(name, "schedule: {cron: 0 3 1 1 *}\ndo: [{all: {fork: {branches: [{a: {wait: PT1H59M59S}}, {b: {wait: PT3H}}, {c: {call: approval, with: {title: Go}}}]}}}]")
+	run := s.start(name, "{}")
+	s.reaches(run, client.Waiting)
+	b := s.signedIn(adminToken)
+	for _, page := range []string{"/runs", "/workflows", "/runs/" + run} {
+		b.visit(page)
+		equal(t, "parts that scroll sideways on "+page, eval[int](b, "[...document.querySelectorAll('.scroll, .graph')].filter((e) => e.scrollWidth > e.clientWidth).length"), 0)
+	}
+	b.sees("due in 1 h 59 min", "The task c waits for an approval", "Go to approvals")
+}

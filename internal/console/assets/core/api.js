@@ -34,7 +34,7 @@ export async function call(method, path, body) {
   if (response.ok) return text && parse(text);
   if (response.status === 401 && path !== '/v1/session') dispatchEvent(new Event('signedout'));
   const ours = response.headers.get('Content-Type')?.includes('problem+json');
-  throw new Error(ours ? JSON.parse(text).detail : `the reply was ${response.status} ${response.statusText}`);
+  throw new Error(ours ? JSON.parse(text).detail : `the reply was ${response.status} ${response.statusText}`, { cause: response.status });
 }
 
 /** @template T @param {string} path @param {Parameters<typeof search>[0]} [query] @returns {Promise<T>} */

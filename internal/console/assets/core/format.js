@@ -38,8 +38,8 @@ export function distance(time) {
 /** @param {string} time */
 export const ago = (time) => `${distance(time)} ago`;
 
-/** For an estimate, which may have passed. @param {string} time */
-export const soon = (time) => (instant(time) > now() + 1000 ? `in ${distance(time)}` : 'any moment');
+/** For an estimate, which may have passed. One unit would make two hours less a minute into one. @param {string} time */
+export const soon = (time) => (instant(time) > now() + 1000 ? `in ${span(1000 * Math.round((instant(time) - now()) / 1000))}` : 'any moment');
 
 /** @param {number} ms */
 export const timeOfDay = (ms) => clock.format(ms);

@@ -3,7 +3,7 @@ import { get, list } from '../core/api.js';
 import { h, redraw } from '../core/dom.js';
 import { capital, count, dateTime, span } from '../core/format.js';
 import { watch } from '../core/live.js';
-import { attemptsPanel, faultText } from '../parts/attempts.js';
+import { attemptsPanel } from '../parts/attempts.js';
 import { badge, card, facts, heading, loaded, runLink, workflowLink } from '../parts/content.js';
 import { findingView, fixFor } from '../parts/findings.js';
 import { graph } from '../parts/graph.js';
@@ -19,6 +19,8 @@ import { startButton } from '../steer/start.js';
  * @import {Graph, Limit, Page, Run, Status} from '../core/types.js'
  * @typedef {{run: Run, shape: Graph, history: Awaited<ReturnType<typeof loadHistory>>, children: Page<Run>, gates: [Status, Limit[]] | null}} Detail
  */
+
+const MOST_WAITS = 3;
 
 /** Only a retry changes what has ended. @param {Run} run */
 const isFinal = (run) => !!run.endedAt && run.status !== 'faulted';
@@ -39,7 +41,7 @@ async function load(id, last) {
 
 /** Why the run is as it is. @param {Detail} detail @returns {import('../parts/findings.js').Finding | undefined} */
 function situation({ run: { error, heldBy, waitsFor = [], reason, inFavourOf }, gates }) {
-  if (error) return { tone: 'bad', title: faultText(error), detail: [`${error.status} at `, h('code', error.instance || '/'), ' · ', error.type] };
+  if (error) return { tone: 'bad', title: error.title || error.type, detail: [error.detail && h('span.cause', error.detail), `${error.status} at `, h('code', error.instance || '/'), error.title && ` · ${error.type}`] };
   if (heldBy) {
     const holders = heldBy.holders?.flatMap((id, i) => [i ? ', ' : ' Held by ', runLink(id)]) ?? [];
     return { tone: 'held', title: `It waits for ${limitName(heldBy)}`, detail: [causeOf(heldBy), placeOf(heldBy) && ` It is ${placeOf(heldBy)}.`, ...holders], fix: !!gates && fixFor(heldBy, ...gates) };
@@ -47,8 +49,9 @@ function situation({ run: { error, heldBy, waitsFor = [], reason, inFavourOf }, 
   if (reason) return { tone: 'held', title: capital(reason), detail: inFavourOf && ['In favour of ', runLink(inFavourOf)] };
   const [wait, ...more] = waitsFor;
   return wait && {
-    tone: 'held', title: `The task ${waitInWords(wait)}`, detail: more.length > 0 && `${count(more.length)} more wait too.`,
-    fix: wait.for === 'approval' && h('a.button', { href: to('/approvals') }, 'Go to approvals'),
+    tone: 'held', title: `The task ${waitInWords(wait)}`,
+    detail: more.length > 0 && [more.slice(0, MOST_WAITS).map((other) => `The task ${waitInWords(other)}. `), more.length > MOST_WAITS && `${count(more.length - MOST_WAITS)} more wait too.`],
+    fix: waitsFor.some((any) => any.for === 'approval') && h('a.button', { href: to('/approvals') }, 'Go to approvals'),
   };
 }
 

@@ -27,7 +27,7 @@ export function workflowsPage({ signal }) {
   /** @param {Workflow[]} workflows @param {Trigger[]} triggers */
   const workflowTable = (workflows, triggers) => [
     table(workflows.slice(0, MOST_ROWS), nameOf, [
-      ['Workflow', (w) => h('a', { href: to(workflowPath(nameOf(w))) }, nameOf(w))],
+      ['Workflow', (w) => h('a.name', { href: to(workflowPath(nameOf(w))), title: nameOf(w) }, nameOf(w))],
       ['Version', (w) => h('span.mono', w.version)],
       [workflows.some((w) => w.title) ? 'Title' : '', (w) => quiet(w.title), 'fill wide'],
       ['Started by', (w) => [...new Set(triggers.filter((t) => t.workflow === nameOf(w)).map((t) => t.kind))].join(', ') || quiet('request'), 'wide'],

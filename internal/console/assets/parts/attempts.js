@@ -12,7 +12,7 @@ import { json } from './json.js';
 const PAGE = 10;
 
 /** @param {import('../core/types.js').Fault} fault */
-export const faultText = (fault) => [fault.title, fault.detail].filter(Boolean).join(': ') || fault.type;
+const faultText = (fault) => [fault.title, fault.detail].filter(Boolean).join(': ') || fault.type;
 
 /** @param {Attempt} attempt */
 const length = (attempt) => (attempt.end ?? now()) - attempt.start;

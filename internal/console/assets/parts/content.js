@@ -22,6 +22,7 @@ export const empty = (title, advice, name) => h('.empty', name && icon(name), h(
  * @template T @param {import('../core/live.js').Live<T>} live @param {(value: T) => Child} view @returns {Child}
  */
 export function loaded({ value, error }, view) {
+  if (value === undefined && error?.cause === 404) return card(null, null, empty('Not found', sentence(error), 'search'));
   const notice = error && h('p.notice.bad', { key: 'failure', role: 'alert' }, sentence(error), value !== undefined && ' This is what was last loaded.');
   if (value === undefined) return notice || h('.loading', { role: 'progressbar', 'aria-label': 'Loading' });
   return [notice ? [notice] : [], view(value)];
@@ -57,7 +58,7 @@ export const waiting = (n) => (n ? h('strong.tinted.held', count(n)) : quiet('0'
 export const runLink = (id) => h('a.mono', { href: to(path`/runs/${id}`) }, id);
 
 /** @param {string} name @param {string} [version] */
-export const workflowLink = (name, version) => h('a.plain', { href: to(workflowPath(name), { version }) }, name);
+export const workflowLink = (name, version) => h('a.plain.name', { href: to(workflowPath(name), { version }), title: name }, name);
 
 /** How much of a limit is used. @param {number} used @param {number} limit 0 for none @param {string} [unit] */
 export function meter(used, limit, unit = '') {

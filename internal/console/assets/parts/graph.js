@@ -37,10 +37,13 @@ function node({ step, box: { x, y, width, height } }, progress) {
     times && h('text.kind', { x: width - 10, y: baseline, 'text-anchor': 'end' }, times));
 }
 
+/** A graph wider than this would be cut off beside a timeline. */
+const BROAD = 500;
+
 /** @param {Graph} definition @param {Progress} [progress] */
 function draw(definition, progress) {
   const drawings = [{ tasks: definition.tasks }, ...definition.reused ?? []].map(layOut);
-  return h('.graph', { tabindex: 0, role: 'group', 'aria-label': 'Graph of the tasks' }, drawings.map(({ width, height, boxes, edges, labels }) =>
+  return h('.graph', { class: drawings.some(({ width }) => width > BROAD) && 'broad', tabindex: 0, role: 'group', 'aria-label': 'Graph of the tasks' }, drawings.map(({ width, height, boxes, edges, labels }) =>
     // It shrinks to fit, but not so far that names cannot be read.
     h('svg', { viewBox: `-2 -2 ${width + 4} ${height + 4}`, style: { 'max-width': `${width + 4}px`, 'min-width': `${Math.round(0.72 * width)}px` } },
       boxes.map((placed) => node(placed, progress)),

@@ -19,7 +19,7 @@ export const took = (run) => (run.startedAt ? span(Math.max(0, orNow(run.endedAt
 export const runTable = (runs, before = []) => table(runs, (run) => run.id, [
   ...before,
   ['Status', (run) => badge(run.status)],
-  ['Run', (run) => [runLink(run.id), h('small.phone.quiet', run.workflow, ' · ', moment(run.createdAt))]],
+  ['Run', (run) => [runLink(run.id), h('small.phone.quiet', h('span.clip', run.workflow), ' · ', moment(run.createdAt))]],
   ['Workflow', (run) => workflowLink(run.workflow), 'wide'],
   ['Source', (run) => h('span.clip', { title: run.source }, run.source), 'wide'],
   ['Note', (run) => h('span.quiet', { title: runNote(run) }, runNote(run)), 'fill wide'],

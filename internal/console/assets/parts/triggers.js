@@ -20,7 +20,7 @@ export const triggersCard = (triggers) => card('Triggers', null, !triggers.lengt
   ? empty('No triggers', ['A ', h('code', 'schedule'), ' in a definition, ', h('code', 'weir hooks set'), ' or ', h('code', 'weir pickups set'), ' adds one.'])
   : table(triggers, (t) => t.id, [
     ['State', (t) => (!t.enabled ? badge('cancelled', 'disabled') : t.heldBy ? badge('held') : badge('good', 'enabled'))],
-    ['Trigger', (t) => h('span.mono', t.id)],
+    ['Trigger', (t) => h('span.mono.name', { title: t.id }, t.id)],
     ['When', (t) => [t.when, t.heldBy && h('span.tinted.held', ` · ${t.heldBy}`), t.lastError && h('span.tinted.bad', { title: t.lastError.message }, ` · ${t.lastError.message}`)], 'fill wide'],
     ['Last', (t) => moment(t.lastAt), 'number wide'],
     ['Next', (t) => (t.enabled && t.nextAt ? soon(t.nextAt) : quiet('–')), 'number wide'],

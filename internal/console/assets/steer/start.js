@@ -18,6 +18,9 @@ function checked(text, what) {
   return text; // as typed, so that a long number keeps its digits
 }
 
+/** @type {Record<string, string>} */
+const HINTS = { number: 'A number', integer: 'A whole number', array: 'A list, in JSON', object: 'An object, in JSON' };
+
 /** @param {Schema} schema */
 const isText = (schema) => schema.type === 'string' && !schema.enum;
 
@@ -28,7 +31,7 @@ function propertyField(name, schema, required) {
   const example = { array: '["a", "b"]', object: '{"key": "value"}' }[schema.type ?? ''];
   return field(required ? name : `${name} (optional)`, choices
     ? select(`.${name}`, initial, ['', ...choices.map((choice) => [JSON.stringify(choice), String(choice)])], { required })
-    : input(`.${name}`, initial, { required, placeholder: example }), schema.description ?? (!isText(schema) && !choices && `${schema.type ?? 'A value'}, in JSON`));
+    : input(`.${name}`, initial, { required, placeholder: example }), schema.description ?? (!isText(schema) && !choices && (HINTS[schema.type ?? ''] ?? 'Any JSON, with text in double quotes')));
 }
 
 /** @param {string} workflow @param {string} version @param {Json} [given] */
