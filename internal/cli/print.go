@@ -45,14 +45,19 @@ func isTerminal(w io.Writer) bool {
 
 // table prints rows in aligned columns.
 func table(w io.Writer, rows ...[]string) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = printable(cell, "")
 		}
-		fmt.Fprintln(columns, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
 	columns.Flush()
+	// Empty cells go only now, since a row without them would end the columns of all the others.
+	for line := range strings.Lines(text.String()) {
+		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+	}
 }
 
 // list prints a table of items under a header, or says that there are none.
