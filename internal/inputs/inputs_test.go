@@ -94,6 +94,7 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 		{"{}\n{\"a\":1\n{}\n", "in.jsonl:2: invalid JSON: the text ends before"},
 		{"{}\r\n\r\n{\"a\":\"x\r\n{}", "in.jsonl:3: invalid JSON: the text ends before"},
 		{"{\n\"a\":1,\n}", "in.jsonl:3: invalid JSON: invalid character '}' at start of string (expecting '\"'); remove the comma"},
+		{"{host: a}", "in.jsonl:1: invalid JSON: invalid character 'h' at start of string (expecting '\"'); put double quotes around each name"},
 		{"{},\n{}", "in.jsonl:1: a comma stands between"},
 		{"{}\n{\"a\":\"\xe9\"}", "in.jsonl:2: byte 0xE9 is not UTF-8"},
 		{"\uFEFF{\"a\":\"\xe9\"}", "in.jsonl:1: byte 0xE9 is not UTF-8"},

@@ -178,6 +178,8 @@ func (s *source) parse() (*value.Doc, error) {
 		fix = `JSON takes only straight double quotes (")`
 	case strings.Contains(syntax.Cause, "'}' at start of string"), strings.Contains(syntax.Cause, "']' at start of value"):
 		fix = "remove the comma before it"
+	case strings.Contains(syntax.Cause, "at start of string"):
+		fix = "put double quotes around each name, and check that the shell has not removed them"
 	}
 	return nil, s.errorf(at, "invalid JSON: %s; %s", syntax.Cause, fix)
 }
