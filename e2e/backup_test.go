@@ -40,6 +40,9 @@ func TestBackupWhileServingRestoresRunsInFlightAndSecrets(t *testing.T) {
 	contains(t, s.fails(2, "restore", "monday.backup"), "in use")
 	s.stop()
 	contains(t, s.weir("store", "check"), "is sound")
+	for range 2 { // the first must not make the folder
+		contains(t, s.fails(2, "store", "check", "--data", "mistyped"), "point --data")
+	}
 	contains(t, s.fails(1, "restore", "monday.backup"), "has a store already")
 
 	heir, backup := newUser(t), s.read("monday.backup")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,10 @@ func folderCommand(cmd *cobra.Command, run func(*node.Folder, *config.Settings, 
 		settings, err := loadSettings(cmd)
 		if err != nil {
 			return err
+		}
+		// Locking makes the folder, which only a restore wants.
+		if _, err := os.Stat(settings.Data); err != nil && cmd.Name() != "restore" {
+			return usage("point --data at the data folder of a server: %w", err)
 		}
 		folder, err := node.Lock(settings.Data)
 		if err != nil {
