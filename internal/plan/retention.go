@@ -42,7 +42,7 @@ func (k Keep) String() string {
 	case k%day == 0:
 		return fmt.Sprintf("%dd", k/day)
 	}
-	return flow.Spell(time.Duration(k))
+	return strings.Replace(flow.Spell(time.Duration(k)), "m", "min", 1)
 }
 
 // parseKeep undoes String. It returns zero for anything else.
@@ -69,9 +69,14 @@ func (r *reader) keep(name string, n *syntax.Node) string {
 	keep := parseKeep(text(n))
 	if keep == 0 {
 		r.errorf(n, "%s is %.40q, but must be forever, or whole seconds from 1s to %v with a unit, such as 30d or 12h", name, text(n), maxKeep)
+	} else if mayBeMonths(text(n)) {
+		r.errorf(n, "%s is %.40q, which could be minutes or months; write %v, or days such as 180d", name, text(n), keep)
 	}
 	return keep.String()
 }
+
+// mayBeMonths finds 6m, which as minutes would delete at once what was meant to be kept.
+func mayBeMonths(text string) bool { return strings.EqualFold(strings.Trim(text, "0123456789. "), "m") }
 
 // RetentionOf reads the two fields of an org's settings.
 func RetentionOf(ended, faulted string) Retention {
