@@ -94,11 +94,11 @@ var typed = []struct {
 	{"a.properties", `smtp.password="a\"b"`, "smtp.password", `a"b`},
 	{".env", "export WEIR_SMTP_CA_FILE=ca.pem", "smtp.caFile", "ca.pem"},
 	{"weir.conf", "# ours\nlog_level = WARN", "log_level", "warn"},
-	{"weir.conf", "max_live_run_memory: 1.5 GiB", "max_live_run_memory", int64(3 << 29)},
+	{"weir.conf", "max_live_run_memory: 1.5 GiB", "max_live_run_memory", "1536MiB"},
 	{"a.yml", "smtp:\n  password: 0x1F", "smtp.password", "0x1F"},
 	{"a.yaml", "task_worker_enabled: off", "task_worker_enabled", false},
 	{"a.json", `{"smtp": {"port": 25.0}}`, "smtp.port", 25},
-	{"a.JSON", `{"shutdownGrace": "2 min"}`, "shutdown_grace", "2m0s"},
+	{"a.JSON", `{"shutdownGrace": "2 min"}`, "shutdown_grace", "2m"},
 }
 
 func TestFilesAsPeopleTypeThem(t *testing.T) {
