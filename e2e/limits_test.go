@@ -127,7 +127,10 @@ func TestAnOperatorsPauseSurvivesAnEditAndACrash(t *testing.T) {
 	contains(t, s.weir("runs", "why", oslo), `an operator has paused the limit api for the key "oslo"`)
 	equal(t, "calls under the paused key", len(d.calls("/send/oslo")), 0)
 
+	drain := s.launch("throttle", "drain")
+	drain.says("`weir limits resume api`")
 	s.weir("limits", "resume", "api")
+	drain.exits(0)
 	s.output(oslo)
 	contains(t, s.weir("audit"), "limit.create", "limit.pause", "limit.change", "limit.resume")
 }
@@ -176,6 +179,10 @@ func TestAWaiterSaysWhoHoldsItsKeyAndIsCancelledAtOnce(t *testing.T) {
 	s.held(waiter, "concurrency")
 	contains(t, s.weir("runs", "why", waiter), `allows 1 at once for the key "db-1"`, "held by "+holder)
 	contains(t, s.weir("limits", "show", "hosts#key"), "db-1", holder, waiter)
+	contains(t, s.weir("limits", "show", "hosts"), "hosts#key", holder)
+	contains(t, s.fails(1, "limits", "pause", "hosts#key"), "is a concurrency rule")
+	contains(t, s.fails(1, "limits", "set", "hosts#key", "--concurrency", "2"), "is a concurrency rule")
+	contains(t, s.fails(1, "runs", "cancel", "--since", "1h", "--until", "2h"), "later than until")
 	equal(t, "the answer to a cancel", reply[client.Run](s.user, "runs cancel", waiter).Status, client.Cancelled)
 
 	skipped := s.ends(s.start("skipping", `{"host": "db-1"}`), client.Cancelled)

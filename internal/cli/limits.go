@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ func limitsCommand() *cobra.Command {
 		pauseLimitCommand("resume", "Lift a limit's pauses", "resumed", (*client.Client).ResumeLimit),
 	)
 }
+
+// noKey stands for the empty key.
+const noKey = "(none)"
 
 // allLimits is the list of limits, with the concurrency rules beside it.
 type allLimits struct {
@@ -59,7 +63,11 @@ func (r *remote) printLimits(limits ...client.Limit) {
 		if l.Paused {
 			notes = append(notes, "paused")
 		} else if len(l.PausedKeys) > 0 {
-			notes = append(notes, "paused for "+shorten(strings.Join(l.PausedKeys, ", "), 60))
+			keys := slices.Clone(l.PausedKeys)
+			if i := slices.Index(keys, ""); i >= 0 {
+				keys[i] = noKey
+			}
+			notes = append(notes, "paused for "+shorten(strings.Join(keys, ", "), 60))
 		}
 		if l.PausedUntil != nil {
 			notes = append(notes, pushedBack(l.PausedUntil))
@@ -91,17 +99,39 @@ func (r *remote) printRules(rules ...client.Concurrency) {
 func getLimit(r *remote, args []string) error {
 	limit, err := r.Limit(r.ctx, args[0])
 	if isNotFound(err) {
-		rules, err := r.Concurrency(r.ctx)
-		if err != nil {
-			return err
-		}
-		for _, rule := range rules.Items {
-			if rule.Name == args[0] {
-				return show(r, rule, nil, func(rule client.Concurrency) { r.printRules(rule); r.printKeys(rule.Keys, "") })
-			}
+		if rule, found := r.rule(args[0]); found {
+			return show(r, rule, nil, func(rule client.Concurrency) { r.printRules(rule); r.printKeys(rule.Keys, "") })
 		}
 	}
 	return show(r, limit, err, func(l *client.Limit) { r.printLimits(*l); r.printKeys(l.Keys, l.Rate) })
+}
+
+// rule finds a concurrency rule by its name or, where only one fits, by that of its workflow or scope.
+func (r *remote) rule(name string) (rule client.Concurrency, found bool) {
+	rules, err := r.Concurrency(r.ctx)
+	if err != nil {
+		return rule, false
+	}
+	fits := 0
+	for _, other := range rules.Items {
+		if other.Name == name {
+			return other, true
+		}
+		if owner, _, _ := strings.Cut(other.Name, "#"); owner == name || strings.HasSuffix(owner, "/"+name) {
+			rule, fits = other, fits+1
+		}
+	}
+	return rule, fits == 1
+}
+
+// notALimit explains a refusal whose cause is that the name is a concurrency rule's.
+func (r *remote) notALimit(name string, err error) error {
+	if isNotFound(err) || err != nil && strings.ContainsAny(name, "/#") {
+		if rule, found := r.rule(name); found {
+			return fmt.Errorf("%s is a concurrency rule, not a named limit; a new version of its workflow changes it, and `weir runs suspend` holds its runs back", rule.Name)
+		}
+	}
+	return err
 }
 
 func (r *remote) printKeys(keys []client.LimitKey, rate string) {
@@ -113,7 +143,7 @@ func (r *remote) printKeys(keys []client.LimitKey, rate string) {
 	}
 	fmt.Fprintln(r.out)
 	list(r, keys, "Nothing is using it.", header, func(k client.LimitKey) []string {
-		row := []string{cmp.Or(shorten(k.Key, 40), "(none)"), humanize.Comma(k.Holding), humanize.Comma(k.Waiting), ids(k.Holders), ids(k.Waiters)}
+		row := []string{cmp.Or(shorten(k.Key, 40), noKey), humanize.Comma(k.Holding), humanize.Comma(k.Waiting), ids(k.Holders), ids(k.Waiters)}
 		if rate != "" {
 			row = append(row, cmp.Or(k.CurrentRate, rate), humanize.Comma(k.Used))
 		}
@@ -160,7 +190,7 @@ func setLimitCommand() *cobra.Command {
 
 func (r *remote) putLimit(name string, spec client.LimitSpec) error {
 	l, err := r.PutLimit(r.ctx, name, spec)
-	return show(r, l, err, func(l *client.Limit) { r.printOutcome("limit "+name, l.Outcome) })
+	return show(r, l, r.notALimit(name, err), func(l *client.Limit) { r.printOutcome("limit "+name, l.Outcome) })
 }
 
 func pauseLimitCommand(verb, short string, done client.Outcome, call func(*client.Client, context.Context, string, client.LimitPause) (*client.Limit, error)) *cobra.Command {
@@ -172,7 +202,7 @@ func pauseLimitCommand(verb, short string, done client.Outcome, call func(*clien
 			pause.Key, subject = key, fmt.Sprintf("%s key %q", subject, *key)
 		}
 		l, err := call(r.Client, r.ctx, args[0], pause)
-		return show(r, l, err, func(l *client.Limit) {
+		return show(r, l, r.notALimit(args[0], err), func(l *client.Limit) {
 			if l.Outcome == client.Unchanged {
 				done = l.Outcome
 			}

@@ -76,7 +76,7 @@ func drain(r *remote, _ []string) error {
 				fmt.Fprintf(r.out, "Drained: no run is active%s. New work stays paused until `weir throttle restart`.\n", where)
 			})
 		}
-		line := drainProgress(status)
+		line := drainProgress(status) + r.limitsInTheWay()
 		if len(open) > 0 {
 			line = "Pausing: waiting to hear from " + printable(open[0].Name, "")
 		}
@@ -105,4 +105,21 @@ func drainProgress(status *client.Status) string {
 		line += ", which wait for `weir workers activate`"
 	}
 	return line
+}
+
+// limitsInTheWay names the org's limits that tasks wait for, since their runs are on disk and not all counted.
+func (r *remote) limitsInTheWay() (words string) {
+	limits, err := r.Limits(r.ctx)
+	if err != nil {
+		return ""
+	}
+	for _, l := range limits.Items {
+		if l.Waiting == 0 {
+			continue
+		}
+		if words += fmt.Sprintf("; %s tasks wait for the limit %s", humanize.Comma(l.Waiting), l.Name); l.Paused || len(l.PausedKeys) > 0 {
+			words += fmt.Sprintf(", which has a pause that `weir limits resume %s` lifts", l.Name)
+		}
+	}
+	return words
 }

@@ -25,7 +25,7 @@ type inquiry struct {
 type suspect struct {
 	store.Standing
 	notes
-	stance *interp.Stance
+	stance  *interp.Stance
 	awaiter int64
 }
 

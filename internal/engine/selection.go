@@ -70,6 +70,9 @@ func (e *Engine) selection(org *directory.Org, verb client.Verb, in client.Selec
 		return nil, err
 	}
 	s.to, err = idAt("until", in.Until, began, store.FirstID(began))
+	if err == nil && s.from > s.to {
+		err = problem.Invalid("since (%s) is later than until (%s), so no run could match; since is the earlier end, or the longer ago", in.Since, in.Until)
+	}
 	return s, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -82,6 +83,10 @@ func (e *Engine) takeOver() error {
 		})
 	}
 	e.mu.Lock()
+	for t := range e.monitor.busy { // what was found in the store has not just arrived
+		t.trend = flow.Trend{}
+		t.trend.Add(t.tally(now))
+	}
 	e.steward = err == nil
 	e.talliedAt, e.sweepAfter = time.Time{}, time.Time{}
 	return err
