@@ -76,7 +76,7 @@ func (s *drive) turnPage(ctx context.Context) error {
 	for i, err := range s.steer(ctx, ids) {
 		switch p, _ := errors.AsType[*client.Problem](err); {
 		case err == nil:
-			s.result.Add(&client.BulkResult{Matched: 1, Changed: 1, Sample: ids[i : i+1]})
+			s.result.Add(&client.BulkResult{Matched: 1, Changed: 1, Sample: []string{s.engine.Name(ids[i])}})
 		case p != nil && (p.Status == http.StatusConflict || p.Status == http.StatusNotFound):
 			skipped[skippedMovedOn]++
 		default:
@@ -102,7 +102,7 @@ func (s *drive) turnPage(ctx context.Context) error {
 // sift returns the runs to change, and counts the retries that are left to a
 // parent. A child that was cancelled before its parent would fault it, and one
 // retried beside its parent would do its work twice.
-func (s *drive) sift(page []candidate) (ids []string, left int64, err error) {
+func (s *drive) sift(page []candidate) (ids []int64, left int64, err error) {
 	decides := map[int64]bool{0: false}
 	for _, c := range page {
 		if _, known := decides[c.awaitedBy]; !known {
@@ -113,7 +113,7 @@ func (s *drive) sift(page []candidate) (ids []string, left int64, err error) {
 		switch {
 		case c.endedAt > s.began: // it faulted since, perhaps after this very call retried it
 		case !decides[c.awaitedBy]:
-			ids = append(ids, s.engine.Name(c.id))
+			ids = append(ids, c.id)
 		case s.verb == client.Retry:
 			left++
 		}
@@ -137,22 +137,22 @@ func (s *drive) parentDecides(id int64) (bool, error) {
 	return parent.Status == store.Cancelled || slices.Contains(s.filter.Statuses, parent.Status), nil
 }
 
-func (s *drive) steer(ctx context.Context, ids []string) []error {
+func (s *drive) steer(ctx context.Context, ids []int64) []error {
 	errs := make([]error, len(ids))
 	if s.result.DryRun {
 		return errs
 	}
-	e := s.engine
-	do := map[client.Verb]func(context.Context, *directory.Org, string) (*client.Run, error){
-		client.Suspend: e.Suspend, client.Resume: e.Resume, client.Retry: e.Retry,
-		client.Cancel: func(ctx context.Context, org *directory.Org, id string) (*client.Run, error) {
-			return e.Cancel(ctx, org, id, s.by)
-		},
-	}[s.verb]
+	verb := map[client.Verb]verb{client.Cancel: toCancel, client.Suspend: toSuspend, client.Resume: toResume, client.Retry: toRetry}[s.verb]
 	var orders sync.WaitGroup
-	for i, id := range ids {
+	for n, id := range ids {
+		// Each waits until the one before is in its run's mail, so the oldest is first to any slot.
+		posted, post := context.WithCancel(context.Background())
 		// An order is carried out even if the caller goes, so it is waited for and counted.
-		orders.Go(func() { _, errs[i] = do(context.WithoutCancel(ctx), s.org, id) })
+		orders.Go(func() {
+			defer post()
+			_, errs[n] = s.engine.order(context.WithoutCancel(ctx), s.org, instruction{Run: id, Verb: verb, By: s.by, posted: post})
+		})
+		<-posted.Done()
 	}
 	orders.Wait()
 	return errs

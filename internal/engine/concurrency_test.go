@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -321,6 +322,63 @@ func TestACycleOfWaitsFaultsItsYoungestRun(t *testing.T) {
 		}
 		home.complete(must(r.Retry(context.Background(), home.org(), b)).ID)
 		r.expectNothingHeld()
+	})
+}
+
+func TestEqualNumbersAreOneKey(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.defineWith("fix", perHost, sleepHour)
+		for _, spellings := range [][]string{{"100", "100.0", "1e2", `"100"`}, {"0.5", "0.50"}, {`{"rack": [7], "u": 1}`, `{"u": 1.0, "rack": [7.0]}`}, {"9007199254740992"}, {"9007199254740993"}} {
+			for i, key := range spellings {
+				if run := home.run(home.start("fix", `{"host": `+key+`}`)); (run.Status == client.Pending) != (i > 0) {
+					t.Errorf("the run for %s is %s", key, run.Status)
+				}
+			}
+		}
+	})
+}
+
+func TestRunsThatAreResumedOrRetriedTogetherKeepTheirOrder(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.limit("api", `{"concurrency": 1}`)
+		home.defineWith("keyed", "concurrency: [{limit: 1}]", "do: [{call: "+get("/{n}")+"}]")
+		home.define("limited", "do: [{call: "+limited("api", get("/{n}"))+"}]")
+		inBulk := func(verb client.Verb, name string) {
+			synctest.Wait()
+			must(r.Bulk(context.Background(), home.org(), verb, client.Selection{Workflow: "test/" + name}, "me"))
+		}
+		for _, name := range []string{"keyed", "limited"} {
+			r.answerWith(func(seen) (time.Duration, *fault.Fault) { return 0, rejected(500) })
+			r.SetTaskWorker(false)
+			first, ids := len(r.seen()), must(home.batch(name, "", 50))
+			time.Sleep(time.Second)
+			inBulk(client.Suspend, name)
+			r.SetTaskWorker(true)
+			inBulk(client.Resume, name)
+			time.Sleep(time.Second)
+			r.callsTake(time.Second)
+			inBulk(client.Retry, name)
+			home.complete(ids...)
+			for i, path := range r.paths()[first:] {
+				if path != fmt.Sprint("/", i%50) {
+					t.Fatalf("%s: called %v", name, r.paths()[first:])
+				}
+			}
+		}
+	})
+}
+
+func TestABacklogThatIsFoundAtBootHasNotJustArrived(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.defineWith("slow", "concurrency: [{limit: 1}]", sleepHour)
+		must(home.batch("slow", "", 50))
+		r.restart()
+		if backlog := home.status().Backlog; backlog.Arriving != 0 {
+			t.Errorf("%v arrive each second", backlog.Arriving)
+		}
 	})
 }
 

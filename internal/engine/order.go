@@ -21,6 +21,8 @@ type instruction struct {
 	// Answer is for the approval of a Visit.
 	Answer *client.Answer `json:",omitempty"`
 	Visit  int64          `json:",omitempty"`
+	// posted may be nil, and is called whenever the instruction has taken its place in a run's mail.
+	posted func()
 }
 
 type verb uint8
@@ -80,7 +82,9 @@ func (e *Engine) orderHere(ctx context.Context, org *directory.Org, i instructio
 			return nil, errStopping
 		}
 		e.post(e.reach(e.tenant(org, time.Now()), i.Run), mail{order: o})
-		e.mu.Unlock()
+		if e.mu.Unlock(); i.posted != nil {
+			i.posted()
+		}
 		select {
 		case reply := <-o.reply:
 			// A run does not begin in a turn that has mail, so one that is about to is asked again.

@@ -173,10 +173,7 @@ const longestKey = 128
 // label makes a key of any value: its text, or JSON. One that is too long, is not
 // plain text or holds a secret is shown in part, and told from others by a hash.
 func (n *notes) label(v any) string {
-	text, scalar := value.Text(v)
-	if !scalar {
-		text = string(value.Of(v).Encoded())
-	}
+	text, _ := value.Key(v) // one that is too large to write out is told apart by its beginning
 	shown := strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

@@ -66,14 +66,8 @@ func (r *reading) eval(what string, t workflow.Template) (v any) {
 
 // key is empty for null, and otherwise has no control characters.
 func (r *reading) key(what string, t workflow.Template) string {
-	v := r.eval(what, t)
-	text, scalar := value.Text(v)
-	if !scalar {
-		encoded, err := value.Append(nil, v, value.MaxSize)
-		r.fail(what, err)
-		text = string(encoded)
-	}
-	if text == "" {
+	text, err := value.Key(r.eval(what, t))
+	if r.fail(what, err); text == "" {
 		return ""
 	}
 	return strconv.Quote(text)
