@@ -17,7 +17,7 @@ func TestAForestalledDeliveryIsNoFailureOfTheStore(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.accepted("1", "Authorization", "Bearer "+r.hook(client.HookSpec{Workflow: "w"}), "Idempotency-Key", "first")
 		org, name := r.caller("").Org, must(r.Hooks(ctx)).Items[0].Name
-		_, err := r.node.Engine.Submit(org, engine.Intake{
+		_, err := r.node.Submit(org, engine.Intake{
 			Starts: []engine.Start{{Workflow: must(r.node.Catalog.Find(org.ID, "t/w", "")), Input: value.Of(1)}},
 			Also:   func(_ engine.Receipt, ops *store.Ops) { ops.RequireNoDelivery(org.ID, name, "first", 0) },
 		})
