@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/store/storetest"
 )
@@ -14,6 +16,9 @@ func (s *server) signal(signal syscall.Signal) time.Time {
 	s.t.Helper()
 	now := time.Now()
 	check(s.t, s.process.Process.Signal(signal))
+	if signal == syscall.SIGSTOP { // on a busy machine, its threads go on for a while
+		check(s.t, unix.Waitid(unix.P_PID, s.process.Process.Pid, new(unix.Siginfo), unix.WSTOPPED, nil))
+	}
 	return now
 }
 
