@@ -51,9 +51,8 @@ func TestResults(t *testing.T) {
 		`try { await Promise.reject(1) } catch { return "handled" }`:                      `"handled"`,
 		`console.log("a"); try { process.exit(0) } finally { console.log("b") }`:          `"a"`,
 		`return 2n ** 64n`: `18446744073709551616`,
-		`return [typeof std, typeof os, typeof fetch, typeof host].join()`:                `"undefined,undefined,undefined,undefined"`,
-		"const f = (n) => n && 1 + f(n - 1); return f(2000)":                              `2000`,
-		"for (let i = 0; i < 4000; i++) { const a = {b: new ArrayBuffer(1e5)}; a.a = a }": `""`,
+		`return [typeof std, typeof os, typeof fetch, typeof host].join()`: `"undefined,undefined,undefined,undefined"`,
+		"const f = (n) => n && 1 + f(n - 1); return f(2000)":               `2000`,
 
 		"let a = 1\nthrow new Error('boom')":               `fault: the script failed at line 2: Error: boom`,
 		"function f() {\n  null.x\n}\nf()":                 `fault: the script failed at line 2: TypeError: cannot read property 'x' of null`,
@@ -71,6 +70,13 @@ func TestResults(t *testing.T) {
 		if got := run(code); got != want {
 			t.Errorf("%s\n got %s\nwant %s", code, got, want)
 		}
+	}
+}
+
+func TestGarbageInCyclesIsNotCountedAsMemory(t *testing.T) {
+	const code = "for (let i = 0; i < 4000; i++) { const a = {b: new ArrayBuffer(1e5)}; a.a = a }; return 1"
+	if got := shown(patient.Run(t.Context(), &effect.Script{Code: code}, calltest.Operator)); got != "1" {
+		t.Errorf("got %s, want 1", got)
 	}
 }
 
