@@ -97,6 +97,23 @@ func TestOneKeyRunsInOrderAndHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+func TestABacklogBehindAKeyHasAForecastOnlyWhileItMoves(t *testing.T) {
+	inRig(t, func(r *rig) {
+		home := r.home()
+		home.defineWith("fix", "concurrency: [{limit: 2}]", "do: [{nap: {wait: PT1M}}]")
+		must(home.batch("fix", "", 20))
+		time.Sleep(5 * time.Second)
+		if b := home.status().Backlog; b.EmptyAt != nil || b.Starting != 0 {
+			t.Errorf("the runs that took the free slots count as a flow: %+v", b)
+		}
+		time.Sleep(5*time.Minute + 25*time.Second)
+		// The last two start in minute 9.
+		if b := home.status().Backlog; b.EmptyAt == nil || (b.EmptyAt.Sub(r.began)-9*time.Minute).Abs() > 90*time.Second {
+			t.Errorf("at two runs a minute: %+v", b)
+		}
+	})
+}
+
 func TestKeysAreTakenTogetherOrNotAtAll(t *testing.T) {
 	inRig(t, func(r *rig) {
 		home := r.home()

@@ -45,6 +45,19 @@ func (t *Trend) Rates(now Tally) (in, out float64) {
 		}
 		return rate(since, now.In-since.In)
 	}
-	// Arrivals count as a flow only if they go on: one burst a moment ago is not.
-	return min(arrivals(time.Second), arrivals(trendSpan/2)), rate(t.samples[0], now.Out-t.samples[0].Out)
+	// Either counts as a flow only if it goes on: one burst a moment ago is not.
+	if !t.stalled(now) {
+		out = rate(t.samples[0], now.Out-t.samples[0].Out)
+	}
+	return min(arrivals(time.Second), arrivals(trendSpan/2)), out
+}
+
+// stalled says that no run has left for twice as long as runs were seen leaving.
+func (t *Trend) stalled(now Tally) bool {
+	for _, sample := range t.samples {
+		if sample.Out == now.Out {
+			return now.At.Sub(sample.At) > max(2*sample.At.Sub(t.samples[0].At), time.Second)
+		}
+	}
+	return false
 }
